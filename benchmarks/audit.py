@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from curator import Project
-from curator.graph import kernels
+from curator.compute.graph import kernels
 
 
 def timed(work, *arguments, **keywords):

@@ -7,9 +7,8 @@ import os
 import time
 from pathlib import Path
 
-from curator_datasets import cards
-
 from curator import Project
+from curator_datasets import cards
 
 CASES = {
     "ml-100k": (10, 20, 50, 76, 100),

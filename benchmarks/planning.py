@@ -17,14 +17,14 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import polars as pl
-from curator_datasets import card
 from ortools.sat.python import cp_model
 
 from curator import Project
 from curator.campaign.rehearsal.baselines import cheapest_first, random_tasks
-from curator.graph.cores import neighbours_within
+from curator.compute.graph.cores import neighbours_within
 from curator.planning.request import Request
 from curator.planning.setup.context import prepare
+from curator_datasets import card
 
 GROW = [
     *[("ml-100k", rank, budget) for rank in (20, 50) for budget in (200, 1_000, 5_000)],

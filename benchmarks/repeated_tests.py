@@ -5,20 +5,20 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
+from curator.compute.graph.sample import SampleGraph
+from curator.compute.sampling.chances import draw_chances, wanted_shape
+from curator.compute.sampling.drawing import draw
+from curator.compute.sampling.limits import UNLIMITED, DrawLimits, DrawSide
+from curator.compute.sampling.response import presence, response_chances
+from curator.data.predictions.cells import cells_of, keys_of
+from curator.data.predictions.frames import CandidateCells
+from curator.data.predictions.measures import measure_named
+from curator.data.predictions.planned import PlannedTest
+from curator.data.predictions.values import PlainGuess, ValueRange
 from curator.findings.risk.parts import Parts
 from curator.findings.verdict.estimating import Estimator, pairs_of
 from curator.findings.verdict.figures import Judging
 from curator.findings.verdict.part_estimates import ScoredCells
-from curator.graph.sample import SampleGraph
-from curator.predictions.cells import cells_of, keys_of
-from curator.predictions.frames import CandidateCells
-from curator.predictions.measures import measure_named
-from curator.predictions.planned import PlannedTest
-from curator.predictions.values import PlainGuess, ValueRange
-from curator.sampling.chances import draw_chances, wanted_shape
-from curator.sampling.drawing import draw
-from curator.sampling.limits import UNLIMITED, DrawLimits, DrawSide
-from curator.sampling.response import presence, response_chances
 
 
 @dataclass

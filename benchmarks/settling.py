@@ -14,10 +14,10 @@ from pathlib import Path
 
 import numpy as np
 
-from curator.consensus.dawid_skene import dawid_skene
-from curator.consensus.labels import CrowdLabels
-from curator.graph.sample import SampleGraph
-from curator.pairing.rules import Pairs, Rules
+from curator.compute.consensus.dawid_skene import dawid_skene
+from curator.compute.consensus.labels import CrowdLabels
+from curator.compute.graph.sample import SampleGraph
+from curator.compute.pairing.rules import Pairs, Rules
 from curator.planning.objectives.settle.asking import Doubts, next_labels
 from curator.planning.problem import Problem
 

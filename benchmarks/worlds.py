@@ -18,10 +18,10 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from worlds_plain import plain_worlds
 
-from curator.worlds.observations import ObservedCells
-from curator.worlds.search import Search
-from curator.worlds.settings import Settings
-from curator.worlds.workspace import Workspace
+from curator.compute.worlds.observations import ObservedCells
+from curator.compute.worlds.search import Search
+from curator.compute.worlds.settings import Settings
+from curator.compute.worlds.workspace import Workspace
 
 RANK, SHAPE, FIT_TOLERANCE, RANK_TOLERANCE = 50, (943, 1682), 1e-3, 1e-2
 

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 from curator.control import Progress
 from curator.errors import CuratorError, InputError, NoPlanError, Stopped, StoreError
 
-# Imported on first use, so that `import curator.worlds` needs neither DuckDB nor Polars.
+# Imported on first use, so that `import curator.compute.worlds` needs neither DuckDB nor Polars.
 _LATE = {
     "AttributesReport": "data.results",
     "Audit": "audit.result",
     "CellRange": "audit.disagreement",
     "Collection": "campaign.results",
     "Curve": "planning.curve",
-    "DeviceCheck": "worlds.doctor",
+    "DeviceCheck": "compute.worlds.doctor",
     "Evaluation": "findings.risk.result",
     "ExclusionReport": "data.results",
     "Explanation": "planning.explaining",
@@ -24,17 +24,17 @@ _LATE = {
     "Form": "campaign.form",
     "ImportReport": "data.results",
     "ItemResults": "findings.results.result",
-    "Links": "serving.linking",
+    "Links": "campaign.serving.linking",
     "ModelVerdict": "findings.verdict.result",
     "Plan": "planning.results.plan",
     "PlanCheck": "planning.results.plan",
-    "PlanOptions": "plan_options",
+    "PlanOptions": "planning.options",
     "Preview": "data.results",
     "Project": "project",
     "RankLimit": "findings.rank.result",
     "Rehearsal": "campaign.rehearsal.result",
     "Report": "findings.report.writing",
-    "Reproduction": "paper.result",
+    "Reproduction": "findings.paper.result",
     "Status": "campaign.status",
     "Tails": "audit.tails",
     "TrainTestSplit": "data.splitting",
@@ -55,27 +55,27 @@ if TYPE_CHECKING:
     from curator.campaign.rehearsal.result import Rehearsal as Rehearsal
     from curator.campaign.results import Collection as Collection
     from curator.campaign.results import Export as Export
+    from curator.campaign.serving.linking import Links as Links
     from curator.campaign.status import Status as Status
+    from curator.compute.worlds.doctor import DeviceCheck as DeviceCheck
     from curator.data.results import AttributesReport as AttributesReport
     from curator.data.results import ExclusionReport as ExclusionReport
     from curator.data.results import ImportReport as ImportReport
     from curator.data.results import Preview as Preview
     from curator.data.results import UndoReport as UndoReport
     from curator.data.splitting import TrainTestSplit as TrainTestSplit
+    from curator.findings.paper.result import Reproduction as Reproduction
     from curator.findings.rank.result import RankLimit as RankLimit
     from curator.findings.report.writing import Report as Report
     from curator.findings.results.result import ItemResults as ItemResults
     from curator.findings.risk.result import Evaluation as Evaluation
     from curator.findings.verdict.result import ModelVerdict as ModelVerdict
-    from curator.paper.result import Reproduction as Reproduction
-    from curator.plan_options import PlanOptions as PlanOptions
     from curator.planning.curve import Curve as Curve
     from curator.planning.explaining import Explanation as Explanation
+    from curator.planning.options import PlanOptions as PlanOptions
     from curator.planning.results.plan import Plan as Plan
     from curator.planning.results.plan import PlanCheck as PlanCheck
     from curator.project import Project as Project
-    from curator.serving.linking import Links as Links
-    from curator.worlds.doctor import DeviceCheck as DeviceCheck
 else:
 
     def __getattr__(name: str) -> type:

@@ -1,15 +1,15 @@
 """`Project`: the one door that Python programs, the command line and the terminal UI use."""
 
-from curator.verbs.audit import AuditVerbs
-from curator.verbs.browse import BrowseVerbs
-from curator.verbs.campaign import CampaignVerbs
-from curator.verbs.data import DataVerbs
-from curator.verbs.dump import DumpVerbs
-from curator.verbs.plan import PlanVerbs
-from curator.verbs.results import ResultsVerbs
-from curator.verbs.serving import ServingVerbs
-from curator.verbs.verdict import VerdictVerbs
-from curator.verbs.worlds import WorldsVerbs
+from curator.commands.audit import AuditVerbs
+from curator.commands.browse import BrowseVerbs
+from curator.commands.campaign import CampaignVerbs
+from curator.commands.data import DataVerbs
+from curator.commands.dump import DumpVerbs
+from curator.commands.plan import PlanVerbs
+from curator.commands.results import ResultsVerbs
+from curator.commands.serving import ServingVerbs
+from curator.commands.verdict import VerdictVerbs
+from curator.commands.worlds import WorldsVerbs
 
 
 class Project(

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from curator_datasets.library import Library, generate
 from numpy.typing import NDArray
 
 from curator.files import written_whole
 from curator.findings.verdict.result import ModelVerdict
 from curator.project import Project
 from curator.shell import joined
+from curator_datasets.library import Library, generate
 
 TASKS, HELD_OUT = 600, 0.2
 # Each model's rank, and the penalty that draws its predictions towards the mean.

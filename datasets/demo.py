@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from curator_datasets.contest import Contest, hold_contest
-from curator_datasets.library import generate
-
 from curator.audit.result import Audit
 from curator.control import OnProgress, Progress, StopSignal, raise_if_stopped
 from curator.planning.results.plan import Plan
 from curator.project import Project
+from curator_datasets.contest import Contest, hold_contest
+from curator_datasets.library import generate
 
 RANK, BUDGET, GROUP = 10, 300, "region"
 ROUNDS = 4  # a limit on work, not on time, so every machine finds the same plan

@@ -9,10 +9,9 @@ import urllib.request
 import zipfile
 from pathlib import Path
 
-from curator_datasets.card import Card, Download
-
 from curator.control import OnProgress, Progress, StopSignal, raise_if_stopped
 from curator.errors import InputError
+from curator_datasets.card import Card, Download
 
 MAX_BYTES = 100_000_000  # for a download whose card gives no size
 TIMEOUT_SECONDS = 30

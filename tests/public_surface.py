@@ -9,11 +9,11 @@ import tempfile
 from pathlib import Path
 
 import polars as pl
-from curator_datasets.demo import make_demo
 
 import curator
 from curator.cli.app import main
-from curator.plan_options import declared
+from curator.planning.options import declared
+from curator_datasets.demo import make_demo
 from docs import reference
 
 PINNED = Path(__file__).with_suffix(".txt")

@@ -5,8 +5,8 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from curator_datasets.demo import make_demo
 
+from curator_datasets.demo import make_demo
 from docs import reference
 
 ROOT = Path(__file__).parents[1]

@@ -12,7 +12,7 @@ def test_no_module_of_the_ui_imports_itself_by_any_path():
     imports = nx.DiGraph(
         {module: found.find_modules_directly_imported_by(module) for module in found.modules}
     )
-    assert imports.has_edge("tui.app", "tui.host")
+    assert imports.has_edge("curator_tui.app", "curator_tui.host")
     assert not next(nx.simple_cycles(imports), None)
 
 

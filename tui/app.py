@@ -13,17 +13,18 @@ from curator.control import OnProgress, StopSignal
 from curator.errors import CuratorError, Stopped
 from curator.notices import notices_to
 from curator.text import printable
-from tui import settings
-from tui.desk import Desk
-from tui.dialogs.dialog import Dialog
-from tui.dialogs.problem import ProblemDialog
-from tui.host import Host
-from tui.palette import Actions
-from tui.screens.base import Base
-from tui.screens.page import PAGES
-from tui.theme import DARK, LIGHT, THEMES
-from tui.type_ahead import TypeAhead
-from tui.work import Work
+
+from . import settings
+from .desk import Desk
+from .dialogs.dialog import Dialog
+from .dialogs.problem import ProblemDialog
+from .host import Host
+from .palette import Actions
+from .screens.base import Base
+from .screens.page import PAGES
+from .theme import DARK, LIGHT, THEMES
+from .type_ahead import TypeAhead
+from .work import Work
 
 if TYPE_CHECKING:
     from curator.browse.view import View
@@ -33,7 +34,7 @@ WATCH_SECONDS = 0.5
 
 def _screen(name: str) -> Screen:
     """Each screen is imported and built when it is first shown."""
-    return getattr(importlib.import_module(f"tui.screens.{name}"), f"{name.title()}Screen")()
+    return getattr(importlib.import_module(f"curator_tui.screens.{name}"), f"{name.title()}Screen")()
 
 
 class CuratorApp(Host, inherit_bindings=False):

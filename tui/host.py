@@ -5,9 +5,10 @@ from typing import Any
 from textual.app import App
 
 from curator.text import printable
-from tui.desk import Desk
-from tui.settings import Preferences
-from tui.work import Work
+
+from .desk import Desk
+from .settings import Preferences
+from .work import Work
 
 
 class Host(App[None], inherit_bindings=False):

@@ -7,8 +7,8 @@ from rich.text import Text
 from textual.command import DiscoveryHit, Hit, Hits, Provider
 from textual.types import IgnoreReturnCallbackType
 
-from tui.keys import actions_of
-from tui.theme import ink
+from .keys import actions_of
+from .theme import ink
 
 
 class Actions(Provider):

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from curator.graph.cores import core_mask
-from curator.graph.sample import SIDES, Floats, Ints, Mask, SampleGraph
+from curator.compute.graph.cores import core_mask
+from curator.compute.graph.sample import SIDES, Floats, Ints, Mask, SampleGraph
 
 UNSEEN_WEIGHT = 0.5  # of an entity with no observation, which would otherwise never be drawn
 GROWTH = 0.5

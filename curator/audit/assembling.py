@@ -6,9 +6,9 @@ from curator.audit import tables
 from curator.audit.groups import grouping
 from curator.audit.predicates import predicate_table
 from curator.audit.result import Audit
-from curator.graph import coverage
-from curator.graph.coverage import Share
-from curator.graph.minimums import Minimums
+from curator.compute.graph import coverage
+from curator.compute.graph.coverage import Share
+from curator.compute.graph.minimums import Minimums
 from curator.store.snapshot import Snapshot
 
 

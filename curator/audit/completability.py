@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 from scipy.special import betaincinv
 
-from curator.graph.sample import SIDES, Ints, Mask, SampleGraph
-from curator.rigidity import cells as cell_tests
-from curator.rigidity.cells import DETERMINED, UNKNOWN, Judge
-from curator.rigidity.exact import ExactDraw, with_generic_points
-from curator.rigidity.freedom import Freedom, degrees_of_freedom, freedom
-from curator.showing import Shown, sentences
+from curator.compute.graph.sample import SIDES, Ints, Mask, SampleGraph
+from curator.compute.rigidity import cells as cell_tests
+from curator.compute.rigidity.cells import DETERMINED, UNKNOWN, Judge
+from curator.compute.rigidity.exact import ExactDraw, with_generic_points
+from curator.compute.rigidity.freedom import Freedom, degrees_of_freedom, freedom
+from curator.output.showing import Shown, sentences
 from curator.text import count, percent
 
 SAMPLED_CELLS = 200_000

@@ -1,16 +1,16 @@
-"""From the findings of `curator.worlds` to a report's figures, tables and notes."""
+"""From the findings of `curator.compute.worlds` to a report's figures, tables and notes."""
 
 from typing import Any
 
 import polars as pl
 
 from curator.audit.disagreement_inputs import Valued
-from curator.graph.sample import SIDES
+from curator.compute.graph.sample import SIDES
+from curator.compute.worlds.curves import Distribution
+from curator.compute.worlds.run_result import Findings, Part, Quality
+from curator.compute.worlds.settings import Settings
 from curator.store.snapshot import Snapshot
 from curator.text import count
-from curator.worlds.curves import Distribution
-from curator.worlds.run_result import Findings, Part, Quality
-from curator.worlds.settings import Settings
 
 
 def figures(

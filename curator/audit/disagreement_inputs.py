@@ -1,16 +1,16 @@
-"""From a sample graph and its values to what `curator.worlds` takes."""
+"""From a sample graph and its values to what `curator.compute.worlds` takes."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
+from curator.compute.graph.coverage import depths
+from curator.compute.graph.sample import Floats, Ints, SampleGraph
+from curator.compute.worlds.observations import ObservedCells
 from curator.errors import InputError
-from curator.graph.coverage import depths
-from curator.graph.sample import Floats, Ints, SampleGraph
 from curator.store.snapshot import Snapshot
 from curator.store.worlds import imports_have_values
-from curator.worlds.observations import ObservedCells
 
 NEARLY_ALL = 0.9
 

@@ -12,9 +12,9 @@ from fnmatch import fnmatchcase
 import polars as pl
 
 from curator.audit import partitions
+from curator.compute.graph.caching import remembered
+from curator.compute.graph.sample import SIDES, Ints, Side, distinct_sides
 from curator.errors import InputError
-from curator.graph.caching import remembered
-from curator.graph.sample import SIDES, Ints, Side, distinct_sides
 from curator.store.degrees import passive_degrees
 from curator.store.snapshot import Snapshot
 from curator.text import quoted

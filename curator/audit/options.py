@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
 
+from curator.compute.graph.minimums import MAX_RANK
 from curator.errors import InputError
-from curator.graph.minimums import MAX_RANK
 from curator.text import quoted
 
 MAX_RANKS = 1_000

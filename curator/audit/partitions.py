@@ -6,9 +6,9 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
+from curator.compute.graph.sample import Floats, Ints
+from curator.data.readers.numbers import attribute_numbers, decimal_mark, parse_numbers
 from curator.errors import InputError
-from curator.graph.sample import Floats, Ints
-from curator.readers.numbers import attribute_numbers, decimal_mark, parse_numbers
 from curator.text import quoted
 
 BLANK, NO_FLAG, NOT_A_NUMBER = "(blank)", "(none)", "(not a number)"

@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 
 from curator.audit.partitions import BLANK
-from curator.graph import coverage
-from curator.graph.caching import remembered
-from curator.graph.cores import neighbours_within
-from curator.graph.minimums import Minimums
-from curator.graph.sample import SIDES, Ints, Kind, SampleGraph, distinct
+from curator.compute.graph import coverage
+from curator.compute.graph.caching import remembered
+from curator.compute.graph.cores import neighbours_within
+from curator.compute.graph.minimums import Minimums
+from curator.compute.graph.sample import SIDES, Ints, Kind, SampleGraph, distinct
 from curator.store.predicates import facts, predicate_names
 from curator.store.snapshot import Snapshot
 

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from curator.audit import tables, wording
-from curator.charts import ResultChart, bar_chart, line_chart
-from curator.graph.coverage import Share
-from curator.graph.minimums import Minimums
-from curator.graph.sample import Kind, Side, distinct_sides
-from curator.showing import Shown, sentences
+from curator.compute.graph.coverage import Share
+from curator.compute.graph.minimums import Minimums
+from curator.compute.graph.sample import Kind, Side, distinct_sides
+from curator.output.charts import ResultChart, bar_chart, line_chart
+from curator.output.showing import Shown, sentences
 from curator.store.snapshot import Snapshot
 
 if TYPE_CHECKING:

@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 
 from curator.audit.groups import grouping
+from curator.compute.graph import coverage
+from curator.compute.graph.caching import remembered
+from curator.compute.graph.coverage import Share
+from curator.compute.graph.minimums import Minimums
+from curator.compute.graph.sample import SIDES, Ints, SampleGraph, distinct_sides, pieces
 from curator.deadline import Deadline
-from curator.graph import coverage
-from curator.graph.caching import remembered
-from curator.graph.coverage import Share
-from curator.graph.minimums import Minimums
-from curator.graph.sample import SIDES, Ints, SampleGraph, distinct_sides, pieces
 from curator.store.snapshot import Snapshot
 
 ROUND_RANKS = (1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 500, 1000)

@@ -17,7 +17,7 @@ from scipy.special import xlogy
 from scipy.stats import chi2
 from threadpoolctl import threadpool_limits
 
-from curator.graph.sample import Floats, Ints
+from curator.compute.graph.sample import Floats, Ints
 
 CONFIDENCE = 0.95
 MIN_TAIL = 50

@@ -8,11 +8,11 @@ import polars as pl
 
 from curator.audit import wording
 from curator.audit.tail_fit import MIN_TAIL, fit_tail
-from curator.charts import ResultChart, line_chart
-from curator.graph import coverage
-from curator.graph.caching import remembered
-from curator.graph.sample import Floats, Ints, Kind, SampleGraph, Side, distinct, distinct_sides
-from curator.showing import Shown, sentences
+from curator.compute.graph import coverage
+from curator.compute.graph.caching import remembered
+from curator.compute.graph.sample import Floats, Ints, Kind, SampleGraph, Side, distinct, distinct_sides
+from curator.output.charts import ResultChart, line_chart
+from curator.output.showing import Shown, sentences
 from curator.store.snapshot import Snapshot
 
 

@@ -12,12 +12,12 @@ import polars as pl
 from curator.audit import pareto, wording
 from curator.audit.arrivals import samples_to_reach
 from curator.audit.tails import tail_of
-from curator.charts import ResultChart, interval_chart
+from curator.compute.graph import coverage
+from curator.compute.graph.minimums import Minimums
+from curator.compute.graph.sample import Kind, SampleGraph, Side, distinct_sides
 from curator.deadline import Deadline, OutOfTime
-from curator.graph import coverage
-from curator.graph.minimums import Minimums
-from curator.graph.sample import Kind, SampleGraph, Side, distinct_sides
-from curator.showing import Shown, sentences
+from curator.output.charts import ResultChart, interval_chart
+from curator.output.showing import Shown, sentences
 from curator.store.snapshot import Snapshot
 from curator.text import count, percent
 

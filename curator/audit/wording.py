@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from curator.graph.sample import Kind, Side
+from curator.compute.graph.sample import Kind, Side
 from curator.text import count, percent, singular
 
 if TYPE_CHECKING:

@@ -5,10 +5,10 @@ from typing import Literal
 
 import numpy as np
 
-from curator.graph import coverage
-from curator.graph.caching import remembered
-from curator.graph.minimums import Minimums
-from curator.graph.sample import Ints, Side
+from curator.compute.graph import coverage
+from curator.compute.graph.caching import remembered
+from curator.compute.graph.minimums import Minimums
+from curator.compute.graph.sample import Ints, Side
 from curator.store import browse
 from curator.store.snapshot import Snapshot, stored_side
 

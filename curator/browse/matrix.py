@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from curator.graph.caching import remembered
-from curator.graph.coverage import depths
-from curator.graph.sample import SIDES, Floats, Ints, SampleGraph, Side
+from curator.compute.graph.caching import remembered
+from curator.compute.graph.coverage import depths
+from curator.compute.graph.sample import SIDES, Floats, Ints, SampleGraph, Side
 
 MAX_BINS = 512
 CHUNK = 1 << 20

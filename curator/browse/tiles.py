@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from curator.graph.sample import Floats
+from curator.compute.graph.sample import Floats
 
 
 class Tiles:

@@ -12,11 +12,11 @@ from curator.audit.groups import DEGREE_NAMES, grouping, suggested_groups
 from curator.browse.entities import Entity, EntityList, EntityQuery, entity_list, neighbour_list
 from curator.browse.matrix import MatrixMap, density_map
 from curator.browse.tasks import TaskList
+from curator.compute.graph import coverage
+from curator.compute.graph.caching import remembered
+from curator.compute.graph.minimums import MAX_RANK, Minimums
+from curator.compute.graph.sample import SIDES, Floats, Ints, Kind, SampleGraph, Side, distinct_sides
 from curator.errors import InputError
-from curator.graph import coverage
-from curator.graph.caching import remembered
-from curator.graph.minimums import MAX_RANK, Minimums
-from curator.graph.sample import SIDES, Floats, Ints, Kind, SampleGraph, Side, distinct_sides
 from curator.store import browse
 from curator.store.snapshot import Snapshot, stored_side
 

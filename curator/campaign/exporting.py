@@ -15,9 +15,9 @@ from curator.campaign.formats.tables import write_guarded_csv
 from curator.campaign.ordering import in_order_of_use
 from curator.campaign.plan_target import PlanTarget
 from curator.campaign.results import Export
+from curator.compute.graph.cores import core_mask
 from curator.errors import InputError
 from curator.files import digest
-from curator.graph.cores import core_mask
 from curator.store import forms, rounds
 from curator.store.database import Database
 from curator.store.snapshot import Snapshot

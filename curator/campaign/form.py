@@ -18,7 +18,7 @@ from curator.campaign.scale_choice import (
     split_list,
 )
 from curator.campaign.spelling import spelled
-from curator.graph.sample import Kind
+from curator.compute.graph.sample import Kind
 from curator.store import forms
 from curator.store.database import Connection
 from curator.text import singular

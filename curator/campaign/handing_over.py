@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from curator.compute.pairing.assign import assign
+from curator.compute.pairing.market import Market
 from curator.errors import InputError, NoPlanError
-from curator.pairing.assign import assign
-from curator.pairing.market import Market
-from curator.plan_options import LimitOptions, declared
 from curator.planning.check import check
 from curator.planning.effort import Effort
 from curator.planning.objectives import objective_named
+from curator.planning.options import LimitOptions, declared
 from curator.planning.reductions.reduction import as_if_answered
 from curator.planning.request import RANKS, Request
 from curator.planning.results.plan import Plan

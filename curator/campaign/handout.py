@@ -6,8 +6,8 @@ import polars as pl
 
 from curator.campaign.form import Form
 from curator.campaign.names import pseudonym, safe_names
+from curator.compute.graph.sample import Kind
 from curator.errors import InputError
-from curator.graph.sample import Kind
 from curator.store import rounds
 from curator.store.database import Connection
 from curator.store.needless_tasks import needless_tasks

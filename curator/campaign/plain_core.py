@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from curator.graph.cores import core_mask
-from curator.graph.sample import Ints, Mask, SampleGraph
+from curator.compute.graph.cores import core_mask
+from curator.compute.graph.sample import Ints, Mask, SampleGraph
 
 MOST_OBSERVATIONS = 3_000_000  # beyond which the loading pays
 

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from curator.graph.cores import neighbours_within
-from curator.graph.sample import SIDES, Ints, Mask, Side
+from curator.compute.graph.cores import neighbours_within
+from curator.compute.graph.sample import SIDES, Ints, Mask, Side
 from curator.store.rounds import PlanRecord
 from curator.store.snapshot import Snapshot
 

@@ -16,9 +16,9 @@ from curator.campaign.formats.declaring import ExportFormat
 from curator.campaign.pasted import TASK_ID, PastedTable, pasted_tables
 from curator.campaign.reply import Place, Reply, as_text
 from curator.campaign.returned_files import EXPECTED, JSON_ENDINGS, WORKBOOK_ENDINGS, returned_files, saved_at
+from curator.data.readers import LINE, read_table, read_text
+from curator.data.readers.opening import read_message
 from curator.errors import InputError
-from curator.readers import LINE, read_table, read_text
-from curator.readers.opening import read_message
 
 # `value` is ours. The others are for a column or a control that the curator has renamed.
 _VALUE_NAMES = ("value", "answer", "rating", "vote", "score", "label", "choice")

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import polars as pl
 
-from curator.showing import Shown, sentences
+from curator.output.showing import Shown, sentences
 from curator.text import count
 
 REPLY_COLUMNS = dict.fromkeys(("task_id", "user", "item", "outcome", "value"), pl.String)

@@ -21,9 +21,9 @@ def inert(text: str) -> str:
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
-        # Another package names a template of its own by its path inside curator.
+        # Another package names a template of its own by its path inside campaign.
         loader=jinja2.ChoiceLoader(
-            [jinja2.PackageLoader("curator.campaign"), jinja2.PackageLoader("curator", "")]
+            [jinja2.PackageLoader("curator.campaign"), jinja2.PackageLoader("curator.campaign", "")]
         ),
         autoescape=jinja2.select_autoescape(),
         undefined=jinja2.StrictUndefined,

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from curator.cli.options import Command, option_group
-from curator.plan_options import CoreOptions, ExplainOptions, Option, declared, flag
+from curator.planning.options import CoreOptions, ExplainOptions, Option, declared, flag
 
 # By metavar. Any other is passed on as text, for the planner to check.
 _TYPES: dict[str, Any] = {

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from curator.data.readers.numbers import attribute_numbers, decimal_mark, parse_numbers
 from curator.errors import InputError
-from curator.readers.numbers import attribute_numbers, decimal_mark, parse_numbers
 from curator.text import quoted
 
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}

@@ -4,12 +4,12 @@ from typing import Any
 
 import polars as pl
 
+from curator.compute.graph.sample import SIDES, Mask, Side
 from curator.data.mistakes import check_side, respelled
+from curator.data.readers.attributes import Attributes, read_attributes
+from curator.data.readers.lists import first_words
+from curator.data.readers.names import noun_of
 from curator.data.results import AttributesReport
-from curator.graph.sample import SIDES, Mask, Side
-from curator.readers.attributes import Attributes, read_attributes
-from curator.readers.lists import first_words
-from curator.readers.names import noun_of
 from curator.store import additions, entities, imports
 from curator.store.database import Connection, Database, bump_revision
 from curator.store.snapshot import stored_nouns, stored_side

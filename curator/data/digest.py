@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from curator.graph.sample import pieces
-from curator.readers.gathering import Observations
+from curator.compute.graph.sample import pieces
+from curator.data.readers.gathering import Observations
 
 _ROWS_AT_ONCE = 122_880
 _UNSEPARATED = 16 * _ROWS_AT_ONCE  # Texts are joined in runs of this length, with nothing between two runs.

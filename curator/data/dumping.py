@@ -7,11 +7,11 @@ from typing import IO
 import numpy as np
 import polars as pl
 
+from curator.compute.graph.cores import core_mask
+from curator.compute.graph.minimums import Minimums
+from curator.compute.graph.sample import SIDES
+from curator.data.readers.table import text_of
 from curator.errors import InputError
-from curator.graph.cores import core_mask
-from curator.graph.minimums import Minimums
-from curator.graph.sample import SIDES
-from curator.readers.table import text_of
 from curator.store.dump import observation_batches
 from curator.store.snapshot import Snapshot
 from curator.text import printable

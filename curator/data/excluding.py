@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from curator.compute.graph.sample import SIDES, Ints, Side
 from curator.data.conditions import Condition
 from curator.data.results import ExclusionReport
 from curator.errors import InputError
-from curator.graph.sample import SIDES, Ints, Side
 from curator.store import exclusions
 from curator.store.database import Connection, Database, bump_revision
 from curator.store.entities import find_entities

@@ -7,20 +7,20 @@ from typing import Any
 
 import polars as pl
 
+from curator.compute.graph.sample import SIDES, Kind, SampleGraph, pieces
 from curator.control import raise_if_stopped
+from curator.data.readers.observations import open_layout, open_source, own_kind
+from curator.data.readers.options import ImportOptions, listed
+from curator.data.readers.polis import polis_export
+from curator.data.readers.table import LINE
 from curator.data.reading import ReadSource, Watcher, read_sources
 from curator.data.reporting import import_report
 from curator.data.results import ImportReport, Preview
 from curator.data.storing import Nouns, store_sources
-from curator.engines.spark_session import is_spark_frame
 from curator.errors import InputError
-from curator.graph.sample import SIDES, Kind, SampleGraph, pieces
-from curator.readers.observations import open_layout, open_source, own_kind
-from curator.readers.options import ImportOptions, listed
-from curator.readers.polis import polis_export
-from curator.readers.table import LINE
 from curator.store import imports
 from curator.store.database import Connection, Database
+from curator.store.engines.spark_session import is_spark_frame
 from curator.store.entities import count_entities
 from curator.store.graph_cache import refresh_cache
 from curator.store.snapshot import Snapshot, read_snapshot, stored_side

@@ -2,12 +2,12 @@
 
 import polars as pl
 
+from curator.compute.graph.sample import Side
+from curator.data.readers.attributes import Attributes
+from curator.data.readers.id_checks import loosened
+from curator.data.readers.names import names_side
 from curator.data.results import SourceReport
 from curator.errors import InputError
-from curator.graph.sample import Side
-from curator.readers.attributes import Attributes
-from curator.readers.id_checks import loosened
-from curator.readers.names import names_side
 from curator.store import entities, imports
 from curator.store.database import Connection
 from curator.store.snapshot import stored_nouns

@@ -7,19 +7,19 @@ from typing import Any
 
 import polars as pl
 
+from curator.compute.graph.sample import Kind, Side
 from curator.control import OnProgress, Progress, StopSignal, raise_if_stopped
+from curator.data.readers.archives import locate
+from curator.data.readers.attributes import Attributes
+from curator.data.readers.gathering import Observations
+from curator.data.readers.observations import read_observations
+from curator.data.readers.opening import is_path
+from curator.data.readers.options import ImportOptions
+from curator.data.readers.polis import polis_export
 from curator.data.reporting import describe, described
 from curator.data.results import SourceReport
-from curator.engines.engine import Engine
-from curator.engines.machine import release
-from curator.graph.sample import Kind, Side
-from curator.readers.archives import locate
-from curator.readers.attributes import Attributes
-from curator.readers.gathering import Observations
-from curator.readers.observations import read_observations
-from curator.readers.opening import is_path
-from curator.readers.options import ImportOptions
-from curator.readers.polis import polis_export
+from curator.store.engines.engine import Engine
+from curator.store.engines.machine import release
 
 _BYTES_PER_ROW = 100  # at an import's peak, with room for long ids
 

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from curator.compute.graph.sample import pieces
+from curator.data.readers.attributes import Attributes
+from curator.data.readers.gathering import Observations
+from curator.data.readers.id_checks import twins
 from curator.data.results import ImportReport, SourceReport
-from curator.graph.sample import pieces
-from curator.readers.attributes import Attributes
-from curator.readers.gathering import Observations
-from curator.readers.id_checks import twins
 from curator.store.snapshot import Snapshot
 from curator.text import count
 

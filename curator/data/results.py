@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from curator.showing import Shown, sentences
+from curator.output.showing import Shown, sentences
 from curator.text import count, some
 
 if TYPE_CHECKING:

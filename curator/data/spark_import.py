@@ -9,23 +9,23 @@ import numpy as np
 import polars as pl
 from pyspark.sql import functions as f
 
+from curator.compute.graph.sample import SIDES, Kind, pieces
+from curator.data.readers.gathering import Observations
+from curator.data.readers.observations import open_layout
+from curator.data.readers.options import ImportOptions
+from curator.data.readers.polis import polis_export
+from curator.data.readers.spark_rows import SparkRows, spark_rows
+from curator.data.readers.spark_tables import NotForSpark
 from curator.data.reporting import describe, import_report
 from curator.data.results import ImportReport
 from curator.data.storing import Nouns
-from curator.engines.disk import DiskText
-from curator.engines.spark_graph import SparkIds, numbered
-from curator.engines.spark_session import explained
-from curator.engines.streamed import StreamedGraph
-from curator.graph.sample import SIDES, Kind, pieces
 from curator.notices import notice
-from curator.readers.gathering import Observations
-from curator.readers.observations import open_layout
-from curator.readers.options import ImportOptions
-from curator.readers.polis import polis_export
-from curator.readers.spark_rows import SparkRows, spark_rows
-from curator.readers.spark_tables import NotForSpark
 from curator.store import imports
 from curator.store.database import Connection, Database, bump_revision, engine_of
+from curator.store.engines.disk import DiskText
+from curator.store.engines.spark_graph import SparkIds, numbered
+from curator.store.engines.spark_session import explained
+from curator.store.engines.streamed import StreamedGraph
 from curator.store.entities import add_entities
 from curator.store.snapshot import Snapshot, stored_side
 

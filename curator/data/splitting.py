@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from curator.compute.graph.holding_out import held_out
+from curator.compute.graph.minimums import Minimums
+from curator.compute.graph.sample import SIDES, SampleGraph, Side, distinct_sides
 from curator.data.dumping import dump_batches
 from curator.errors import InputError
-from curator.graph.holding_out import held_out
-from curator.graph.minimums import Minimums
-from curator.graph.sample import SIDES, SampleGraph, Side, distinct_sides
-from curator.showing import Shown, sentences
+from curator.output.showing import Shown, sentences
 from curator.store.snapshot import Snapshot
 from curator.text import count, percent
 

@@ -6,14 +6,14 @@ from typing import Any
 
 import polars as pl
 
+from curator.compute.graph.sample import SIDES, Side
 from curator.data.describing import store_attributes
+from curator.data.readers.attributes import Attributes
+from curator.data.readers.observations import open_layout
+from curator.data.readers.options import ImportOptions
+from curator.data.readers.table import LINE, as_text
 from curator.data.results import SourceReport
 from curator.errors import InputError
-from curator.graph.sample import SIDES, Side
-from curator.readers.attributes import Attributes
-from curator.readers.observations import open_layout
-from curator.readers.options import ImportOptions
-from curator.readers.table import LINE, as_text
 from curator.store.snapshot import Snapshot
 from curator.text import quoted
 
@@ -66,7 +66,7 @@ def _cells(snapshot: Snapshot, source: Unread, side: Side, name: str) -> Iterato
     table, engine = open_layout(data, snapshot.graph.kind, options).table, snapshot.database.engine
     columns = {"id": report.columns[side[:-1]], "cell": name}
     if engine.blocks:
-        from curator.readers.spark_rows import distinct_cells
+        from curator.data.readers.spark_rows import distinct_cells
 
         batches = distinct_cells(engine.spark(), data, table, options, list(columns.values()))
         return (pl.DataFrame(dict(zip(columns, batch, strict=True))) for batch in batches)

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from curator.graph.cores import core_mask, neighbours_within
-from curator.graph.sample import Ints, Mask
+from curator.compute.graph.cores import core_mask, neighbours_within
+from curator.compute.graph.sample import Ints, Mask
 from curator.planning.objectives import objective_named
 from curator.planning.problem import Pairs, Problem
 from curator.planning.reductions.recruits import with_recruits

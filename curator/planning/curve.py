@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from curator.charts import ResultChart, line_chart
+from curator.compute.graph.coverage import depths
 from curator.control import OnProgress, Progress, StopSignal, raise_if_stopped
 from curator.errors import InputError
-from curator.graph.coverage import depths
-from curator.plan_options import MOST
+from curator.output.charts import ResultChart, line_chart
+from curator.output.showing import Shown
 from curator.planning.check import Checked, check
 from curator.planning.effort import Effort
 from curator.planning.objectives import solve
+from curator.planning.options import MOST
 from curator.planning.problem import Problem
 from curator.planning.request import RANKS, Request, gathered
 from curator.planning.response.trial import REPORT, Trial
@@ -24,7 +25,6 @@ from curator.planning.results.figures import shown_bound
 from curator.planning.setup.context import PlanContext, prepare
 from curator.planning.setup.folding import folded
 from curator.planning.solution import Blocked
-from curator.showing import Shown
 from curator.store.snapshot import Snapshot
 
 USUAL_RANKS = (2, 5, 10, 20, 50, 100, 200)

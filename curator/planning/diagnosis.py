@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from curator.graph.sample import Ints
-from curator.pairing.rules import NO_CAP
+from curator.compute.graph.sample import Ints
+from curator.compute.pairing.rules import NO_CAP
 from curator.planning.effort import Effort, clock
 from curator.planning.objectives import solve
 from curator.planning.problem import Problem

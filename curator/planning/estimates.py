@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from curator.compute.graph.sample import Ints, SampleGraph
 from curator.control import StopSignal
-from curator.graph.sample import Ints, SampleGraph
 from curator.planning.check import Checked
 from curator.planning.diagnosis import Diagnosis
 from curator.planning.effort import Effort

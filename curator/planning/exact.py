@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from curator.graph.sample import Floats, Mask, SampleGraph
-from curator.pairing.market import Market
+from curator.compute.graph.sample import Floats, Mask, SampleGraph
+from curator.compute.pairing.market import Market
 from curator.planning.effort import Effort
 from curator.planning.problem import Pairs, Problem
 

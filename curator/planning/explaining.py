@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from curator.compute.graph.coverage import depths
+from curator.compute.graph.sample import Side
 from curator.control import OnProgress, StopSignal
 from curator.errors import InputError, NoPlanError
-from curator.graph.coverage import depths
-from curator.graph.sample import Side
+from curator.output.showing import Sentences, Shown
 from curator.planning.pipeline import find_plan
 from curator.planning.problem import Floor, Pairs
 from curator.planning.results.sentences import amount
 from curator.planning.setup.context import PlanContext
-from curator.showing import Sentences, Shown
 from curator.store.database import Database
 from curator.store.plans import named_tasks
 from curator.text import count, quoted, singular

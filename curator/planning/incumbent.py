@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from curator.graph.sample import Ints, Mask
+from curator.compute.graph.sample import Ints, Mask
 from curator.planning import exact
 from curator.planning.effort import Effort
 from curator.planning.problem import Pairs, Problem

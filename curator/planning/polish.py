@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from curator.graph.sample import SIDES, Ints, SampleGraph
-from curator.pairing import kernels
-from curator.pairing.market import Market
-from curator.pairing.overlap import joined
+from curator.compute.graph.sample import SIDES, Ints, SampleGraph
+from curator.compute.pairing import kernels
+from curator.compute.pairing.market import Market
+from curator.compute.pairing.overlap import joined
 from curator.planning.effort import Effort
 from curator.planning.problem import Pairs, Problem, Tastes
 from curator.planning.solution import Result

@@ -6,9 +6,9 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from curator.graph.cores import core_mask, neighbours_within
-from curator.graph.sample import SIDES, Floats, Ints, Mask, SampleGraph
-from curator.pairing.rules import Pairs, Quota, Rules, no_nodes
+from curator.compute.graph.cores import core_mask, neighbours_within
+from curator.compute.graph.sample import SIDES, Floats, Ints, Mask, SampleGraph
+from curator.compute.pairing.rules import Pairs, Quota, Rules, no_nodes
 
 MAX_TASKS = 50_000_000
 

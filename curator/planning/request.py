@@ -9,11 +9,11 @@ from typing import Any, cast
 
 from pydantic import TypeAdapter, ValidationError
 
+from curator.compute.graph.minimums import Minimums
+from curator.data.readers import read_text
 from curator.errors import InputError
-from curator.graph.minimums import Minimums
-from curator.plan_options import DEFAULT_SECONDS, OBJECTIVES, PlanOptions, declared, flag
 from curator.planning.objectives import objective_named
-from curator.readers import read_text
+from curator.planning.options import DEFAULT_SECONDS, OBJECTIVES, PlanOptions, declared, flag
 from curator.text import quoted
 
 GOALS = {"budget", "coverage"}

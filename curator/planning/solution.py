@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from curator.graph.sample import Ints
+from curator.compute.graph.sample import Ints
 from curator.planning.problem import Pairs
 
 

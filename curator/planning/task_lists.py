@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from curator.compute.graph.sample import Ints, Side
 from curator.control import OnProgress, StopSignal
 from curator.errors import InputError
-from curator.graph.sample import Ints, Side
 from curator.planning.check import Checked, Fault, broken_rules, check
 from curator.planning.objectives import objective_named
 from curator.planning.pipeline import find_plan

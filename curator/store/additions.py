@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from curator.graph.sample import Ints
+from curator.compute.graph.sample import Ints
 from curator.store.database import Connection, bump_revision, frame, scalar
 from curator.store.entities import incoming
 from curator.store.orphans import settle_orphans

@@ -5,8 +5,8 @@ from typing import Any
 
 import polars as pl
 
+from curator.compute.graph.sample import Ints, Side
 from curator.files import written_whole
-from curator.graph.sample import Ints, Side
 from curator.store.database import Connection, Database, frame, scalar
 from curator.store.orphans import IS_ORPHAN
 from curator.store.snapshot import stored_side

@@ -12,11 +12,11 @@ from weakref import WeakKeyDictionary
 import duckdb
 
 from curator.control import about_to_commit
-from curator.engines.engine import Engine
 from curator.errors import StoreError
 from curator.store import access, formats
 from curator.store.bounding import keep_within
 from curator.store.creating import create_file
+from curator.store.engines.engine import Engine
 from curator.store.stand_in import StandIn
 
 if TYPE_CHECKING:

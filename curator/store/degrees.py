@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from curator.graph.sample import SIDES, Ints
+from curator.compute.graph.sample import SIDES, Ints
 from curator.store.database import frame
 from curator.store.snapshot import Snapshot
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from curator.graph.sample import SIDES, Floats, Ints, Side
+from curator.compute.graph.sample import SIDES, Floats, Ints, Side
 from curator.store.database import Connection, frame, scalar
 from curator.store.entities import incoming
 from curator.store.snapshot import LATEST_FIRST

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from curator.graph.sample import SIDES, Ints, Side
+from curator.compute.graph.sample import SIDES, Ints, Side
 from curator.store.database import Connection
 from curator.store.drawn_tests import HANDED_OUT
 from curator.store.snapshot import LATEST_FIRST, Snapshot

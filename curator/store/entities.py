@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from curator.graph.sample import Ints
+from curator.compute.graph.sample import Ints
 from curator.store.database import Connection, frame, scalar
 from curator.store.orphans import IS_ORPHAN
 

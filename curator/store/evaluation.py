@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from curator.graph.sample import Mask, Side
+from curator.compute.graph.sample import Mask, Side
 from curator.store.entities import find_entities
 from curator.store.snapshot import Snapshot, stored_side
 

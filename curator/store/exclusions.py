@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from curator.graph.sample import Ints
+from curator.compute.graph.sample import Ints
 from curator.store.database import Connection, frame, scalar
 from curator.store.entities import incoming
 

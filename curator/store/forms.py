@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from curator.graph.sample import Kind
+from curator.compute.graph.sample import Kind
 from curator.store.database import Connection, scalar
 
 # Answers are left out, so that the scale does not drift from one round to the next.

@@ -9,8 +9,8 @@ from itertools import chain
 
 import numpy as np
 
-from curator.graph.cores import core_numbers
-from curator.graph.sample import Ints, Kind, SampleGraph, pieces
+from curator.compute.graph.cores import core_numbers
+from curator.compute.graph.sample import Ints, Kind, SampleGraph, pieces
 from curator.store.database import Connection, engine_of, scalar
 
 # A smaller graph is sorted and peeled in less time than it takes to load the compiled loops.
@@ -26,7 +26,7 @@ Batches = Iterator[tuple[Ints, Ints]]
 def stored_graph(connection: Connection, kind: Kind, num_users: int, num_items: int) -> SampleGraph:
     """Rows are stored numbers, so excluded entities are still in it."""
     if (engine := engine_of(connection)).blocks:
-        from curator.engines.streamed import StreamedGraph
+        from curator.store.engines.streamed import StreamedGraph
 
         return StreamedGraph(kind, num_users, num_items, engine.blocks, engine)
     cached = _read_cache(connection, kind, num_users, num_items)

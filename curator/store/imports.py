@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from curator.graph.sample import Ints, Kind, pieces
+from curator.compute.graph.sample import Ints, Kind, pieces
 from curator.store.additions import mention
 from curator.store.database import Connection, engine_of, scalar
 from curator.store.entities import add_entities, count_entities, insert_from
@@ -15,7 +15,7 @@ from curator.store.snapshot import stored_side
 from curator.store.task_states import now
 
 if TYPE_CHECKING:
-    from curator.readers.gathering import Observations
+    from curator.data.readers.gathering import Observations
 
 
 def stored_kind(connection: Connection) -> Kind | None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from curator.graph.minimums import Minimums
+from curator.compute.graph.minimums import Minimums
 from curator.store.database import Database, frame
 
 _LIVE = "FROM plans WHERE (result ->> 'live') = 'true' AND min_per_user = ? AND min_per_item = ?"

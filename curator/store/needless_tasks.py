@@ -1,6 +1,6 @@
 """Finding the open tasks whose purpose other observations have served."""
 
-from curator.graph.sample import SampleGraph
+from curator.compute.graph.sample import SampleGraph
 from curator.store.database import Connection, frame, scalar
 from curator.store.graph_cache import graph_of_query
 
@@ -17,7 +17,7 @@ def needless_tasks(connection: Connection) -> list[str]:
     tasks = frame(connection, _FOR_THE_CORE)
     if tasks.is_empty():
         return []
-    from curator.graph.cores import core_mask
+    from curator.compute.graph.cores import core_mask
 
     graph, needless = _graph_by_number(connection), []
     for (per_user, per_item), alike in tasks.group_by("min_per_user", "min_per_item"):

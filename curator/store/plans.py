@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from curator.compute.graph.minimums import Minimums
+from curator.compute.graph.sample import SIDES, Ints, Side
 from curator.errors import InputError, StoreError
-from curator.graph.minimums import Minimums
-from curator.graph.sample import SIDES, Ints, Side
 from curator.notices import notice
 from curator.store.database import Connection, Database, frame, scalar
 from curator.store.entities import count_entities, incoming

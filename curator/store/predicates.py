@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from curator.graph.sample import Ints
+from curator.compute.graph.sample import Ints
 from curator.store.database import frame
 from curator.store.snapshot import Snapshot
 

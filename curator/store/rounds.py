@@ -7,8 +7,8 @@ from typing import Any
 
 import polars as pl
 
+from curator.compute.graph.minimums import Minimums
 from curator.errors import InputError, StoreError
-from curator.graph.minimums import Minimums
 from curator.store.database import Connection, bump_revision, frame, scalar
 from curator.store.orphans import IS_ORPHAN, settle_orphans
 from curator.store.task_states import TASK_PAIRS, now

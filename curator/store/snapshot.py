@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
+from curator.compute.graph.sample import SIDES, Floats, Ints, Kind, SampleGraph, Side
 from curator.errors import InputError
-from curator.graph.sample import SIDES, Floats, Ints, Kind, SampleGraph, Side
 from curator.store.database import Connection, Database, frame, scalar
 from curator.store.entities import find_entities, incoming
 from curator.store.graph_cache import stored_graph

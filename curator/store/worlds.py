@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from curator.compute.graph.sample import SIDES, Floats, Ints
+from curator.compute.worlds.run_result import Findings
 from curator.errors import InputError
-from curator.graph.sample import SIDES, Floats, Ints
 from curator.store.database import Connection, Database, frame, scalar
 from curator.store.entities import incoming
 from curator.store.snapshot import LATEST_FIRST, Snapshot, stored_side
 from curator.text import quoted, singular
-from curator.worlds.run_result import Findings
 
 _NAMED = """
     JOIN entities u ON u.side = $1 AND u.num = user_num

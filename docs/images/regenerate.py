@@ -6,13 +6,13 @@ import tempfile
 from contextlib import chdir
 from pathlib import Path
 
-from curator_datasets.contest import PROJECT, hold_contest
-from curator_datasets.demo import BUDGET, GROUP, RANK, ROUNDS, fill
 from picture import lines_of, picture
 
 from curator import Project
-from tui.app import CuratorApp
-from tui.desk import Desk
+from curator_datasets.contest import PROJECT, hold_contest
+from curator_datasets.demo import BUDGET, GROUP, RANK, ROUNDS, fill
+from curator_tui.app import CuratorApp
+from curator_tui.desk import Desk
 
 HERE = Path(__file__).resolve().parent
 SIZE = (132, 41)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from curator.graph.sample import SampleGraph
+from curator.compute.graph.sample import SampleGraph
 
 
 class Dense:
@@ -58,7 +58,7 @@ def dense():
 @pytest.fixture
 def probes_only(monkeypatch):
     """Make small graphs take the path that large ones do."""
-    from curator.rigidity import exact, freedom
+    from curator.compute.rigidity import exact, freedom
 
     monkeypatch.setattr(freedom, "QUICK_WORK", -1)
     monkeypatch.setattr(exact, "MAX_SETTINGS", -1)
@@ -66,7 +66,7 @@ def probes_only(monkeypatch):
 
 @pytest.fixture
 def probes_first(monkeypatch):
-    from curator.rigidity import exact, freedom
+    from curator.compute.rigidity import exact, freedom
 
     monkeypatch.setattr(freedom, "QUICK_WORK", -1)
     monkeypatch.setattr(exact, "MAX_SETTINGS", 12)

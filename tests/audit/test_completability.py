@@ -5,9 +5,9 @@ import pytest
 
 from curator.audit import completability as module
 from curator.audit.completability import completability
+from curator.compute.graph.sample import SampleGraph
+from curator.compute.rigidity import field
 from curator.deadline import OutOfTime
-from curator.graph.sample import SampleGraph
-from curator.rigidity import field
 
 KINDS = ["bipartite", "directed", "undirected"]
 NO_CELLS = np.zeros((2, 0), int)

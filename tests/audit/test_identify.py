@@ -5,7 +5,7 @@ from itertools import combinations, product
 import numpy as np
 import pytest
 
-from curator.graph.sample import SampleGraph
+from curator.compute.graph.sample import SampleGraph
 from curator.planning.check import check
 from curator.planning.effort import Effort
 from curator.planning.objectives import solve

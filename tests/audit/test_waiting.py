@@ -4,7 +4,7 @@ import pytest
 
 from curator.audit import pareto
 from curator.audit.arrivals import UNSEEN_WEIGHT, samples_to_reach
-from curator.graph.cores import core_mask
+from curator.compute.graph.cores import core_mask
 
 
 def one_by_one(graph, thresholds, target, rng):

@@ -3,11 +3,11 @@
 import networkx as nx
 import polars as pl
 import pytest
-from curator_datasets.demo import fill
-from curator_datasets.library import generate
 
 from curator import InputError, Project
 from curator.browse.entities import EntityQuery
+from curator_datasets.demo import fill
+from curator_datasets.library import generate
 
 RANK = 10
 

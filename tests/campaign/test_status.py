@@ -7,7 +7,7 @@ import pytest
 
 from curator import Project
 from curator.campaign.plain_core import plain_core
-from curator.graph.sample import SampleGraph
+from curator.compute.graph.sample import SampleGraph
 from tests.campaign import helpers
 from tests.campaign.helpers import add_plan, films, states
 

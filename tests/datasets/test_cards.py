@@ -2,6 +2,7 @@ import hashlib
 import shlex
 
 import pytest
+
 from curator_datasets import cards
 
 CARDS = cards()

@@ -1,9 +1,9 @@
 import networkx as nx
 import numpy as np
 import polars as pl
-from curator_datasets.library import generate
 
 from curator import Project
+from curator_datasets.library import generate
 
 
 def test_the_demo_leaves_a_true_plan_and_overwrites_nothing(cli, tmp_path):

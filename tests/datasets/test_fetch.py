@@ -9,12 +9,12 @@ import zipfile
 from dataclasses import replace
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
-import curator_datasets
 import pytest
+
+import curator_datasets
+from curator.errors import InputError, Stopped
 from curator_datasets.card import Download
 from curator_datasets.fetch import fetch
-
-from curator.errors import InputError, Stopped
 
 RATINGS = b"ann\tdune\t5\t1\n" * 20_000
 

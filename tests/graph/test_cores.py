@@ -3,8 +3,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from curator.graph.cores import core_mask, core_numbers, neighbours_within, peeling_order
-from curator.graph.sample import SampleGraph
+from curator.compute.graph.cores import core_mask, core_numbers, neighbours_within, peeling_order
+from curator.compute.graph.sample import SampleGraph
 
 
 @st.composite

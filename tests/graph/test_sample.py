@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from curator.graph import sample
-from curator.graph.sample import SampleGraph
+from curator.compute.graph import sample
+from curator.compute.graph.sample import SampleGraph
 
 PAIRS = st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5)), max_size=30)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from curator.graph.sample import SampleGraph
+from curator.compute.graph.sample import SampleGraph
 from curator.planning.problem import Floor, Pairs, Problem, Quota, Response, Rules
 
 LIMITS = ("user_caps", "item_caps", "available", "forbidden", "eligible", "costs")

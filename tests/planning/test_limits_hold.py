@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 from curator import InputError, NoPlanError, Project
-from curator.graph.sample import SampleGraph
+from curator.compute.graph.sample import SampleGraph
 from curator.planning.effort import Effort
 from curator.planning.objectives import solve
 from curator.planning.problem import Problem, Rules

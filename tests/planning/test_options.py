@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from curator import InputError, NoPlanError, Project
-from curator.plan_options import CoreOptions, declared, flag
+from curator.planning.options import CoreOptions, declared, flag
 from curator.planning.request import gathered
 from tests.planning.conftest import survey_frames
 

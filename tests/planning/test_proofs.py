@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from curator import Project
-from curator.graph.sample import SampleGraph
+from curator.compute.graph.sample import SampleGraph
 from curator.planning.check import check
 from curator.planning.effort import Effort
 from curator.planning.exact import best_nodes

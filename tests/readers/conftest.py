@@ -1,7 +1,7 @@
 import pytest
 
-from curator.readers.observations import read_observations
-from curator.readers.options import ImportOptions
+from curator.data.readers.observations import read_observations
+from curator.data.readers.options import ImportOptions
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from curator import InputError
-from curator.readers.ids import JoinedIds, Vocabulary
+from curator.data.readers.ids import JoinedIds, Vocabulary
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from curator import InputError
-from curator.readers import LINE, delimited, read_ids, read_table, read_text, text
+from curator.data.readers import LINE, delimited, read_ids, read_table, read_text, text
 
 SAMPLES = {
     "double-colon.dat": [("1", "0012", 5), ("1", "12", 3), ("2", "0012", 4)],

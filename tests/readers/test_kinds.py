@@ -11,8 +11,8 @@ import scipy.sparse
 import xlsxwriter
 
 from curator import InputError, Project
-from curator.readers import read_ids, read_table, read_text
-from curator.readers.attributes import read_attributes
+from curator.data.readers import read_ids, read_table, read_text
+from curator.data.readers.attributes import read_attributes
 
 THREE = [("ana", "x", 1), ("bo", "y", 2), ("cy", "y", 3)]
 SAME_THREE = {

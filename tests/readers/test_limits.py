@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from curator import InputError
-from curator.readers import limits, read_table, read_text
+from curator.data.readers import limits, read_table, read_text
 
 
 def test_a_line_without_end(read, saved):

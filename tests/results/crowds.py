@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from curator.consensus.labels import CrowdLabels
+from curator.compute.consensus.labels import CrowdLabels
 
 
 def crowd(rng, items=600, workers=25, classes=3, each=3, skill=(5, 2)):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from curator.compute.graph.sample import SampleGraph
 from curator.deadline import Deadline
 from curator.findings.rank.estimating import rank_limit
-from curator.graph.sample import SampleGraph
 
 FACTORS = {
     "normal": lambda rng, size: rng.normal(size=size),

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from curator.consensus.dawid_skene import dawid_skene
-from curator.consensus.labels import CrowdLabels
-from curator.consensus.majority import majority
+from curator.compute.consensus.dawid_skene import dawid_skene
+from curator.compute.consensus.labels import CrowdLabels
+from curator.compute.consensus.majority import majority
 from tests.results.crowds import crowd
 
 METHODS = pytest.mark.parametrize("method", [majority, dawid_skene])

@@ -4,7 +4,7 @@ from xml.dom import minidom
 import pytest
 
 from curator import InputError
-from curator.charts import bar_chart
+from curator.output.charts import bar_chart
 from tests.campaign import helpers
 
 HOSTILE = "_<script>$x^$</script>"

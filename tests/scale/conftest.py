@@ -1,7 +1,7 @@
 import pytest
 
-from curator.engines.engine import Engine
-from curator.engines.streamed import StreamedGraph
+from curator.store.engines.engine import Engine
+from curator.store.engines.streamed import StreamedGraph
 
 AMPLE = 1_000_000  # The bound is on the whole process, which here holds the other tests' leavings too.
 

@@ -8,9 +8,9 @@ import polars as pl
 import pytest
 
 from curator import InputError, Project
-from curator.engines import engine
-from curator.engines.streamed import StreamedGraph
 from curator.store import graph_cache
+from curator.store.engines import engine
+from curator.store.engines.streamed import StreamedGraph
 from tests.scale.sources import CASES, ratings
 
 

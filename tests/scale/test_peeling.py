@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 from curator.audit.tables import least_tasks
-from curator.engines.engine import Engine
-from curator.engines.folding import around_deficits
-from curator.engines.streamed import StreamedGraph
-from curator.graph.cores import core_mask, core_numbers, neighbours_within
-from curator.graph.coverage import coverage_curve
-from curator.graph.sample import SampleGraph
+from curator.compute.graph.cores import core_mask, core_numbers, neighbours_within
+from curator.compute.graph.coverage import coverage_curve
+from curator.compute.graph.sample import SampleGraph
 from curator.planning.estimates import fewest_tasks
+from curator.store.engines.engine import Engine
+from curator.store.engines.folding import around_deficits
+from curator.store.engines.streamed import StreamedGraph
 
 KINDS = ("bipartite", "directed", "undirected")
 

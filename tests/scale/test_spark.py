@@ -10,8 +10,8 @@ import psutil
 import pytest
 
 from curator import InputError, Project, StoreError
-from curator.engines import spark_session
-from curator.engines.streamed import StreamedGraph
+from curator.store.engines import spark_session
+from curator.store.engines.streamed import StreamedGraph
 from tests.scale.sources import CASES, ratings
 
 MASTER = "local[2]"

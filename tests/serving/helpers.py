@@ -11,8 +11,8 @@ from functools import partial
 
 import httpx
 
-from curator.serving.server import run_server
-from curator.serving.settings import settings_path
+from curator.campaign.serving.server import run_server
+from curator.campaign.serving.settings import settings_path
 
 
 class Served:

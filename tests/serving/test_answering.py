@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from curator import InputError, Project, StoreError
-from curator.serving import server as server_module
+from curator.campaign.serving import server as server_module
 from tests.campaign.helpers import (
     ACTIVE_PAIRS,
     ACTIVE_ROWS,
@@ -162,8 +162,8 @@ def test_a_flood_on_one_link_is_refused_and_spares_the_others(project):
 
 
 def test_the_usual_limits_admit_a_hall_and_a_burst(monkeypatch):
-    from curator.serving import guard
-    from curator.serving.settings import RateLimits
+    from curator.campaign.serving import guard
+    from curator.campaign.serving.settings import RateLimits
 
     clock, limits = [0.0], RateLimits()
     monkeypatch.setattr(guard.time, "monotonic", lambda: clock[0])

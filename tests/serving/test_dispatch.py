@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 
 from curator.campaign.rehearsal.play import Script
-from curator.graph.sample import SampleGraph
+from curator.campaign.serving.dispatch.chooser import Chooser, first_futures
+from curator.campaign.serving.dispatch.futures import CORE
+from curator.campaign.serving.dispatch.rehearsing import Visiting
+from curator.campaign.serving.dispatch.turnout import Turnout
+from curator.compute.graph.sample import SampleGraph
 from curator.planning.check import broken_rules
 from curator.planning.problem import Floor, Pairs, Problem, Quota, Response, Rules
-from curator.serving.dispatch.chooser import Chooser, first_futures
-from curator.serving.dispatch.futures import CORE
-from curator.serving.dispatch.rehearsing import Visiting
-from curator.serving.dispatch.turnout import Turnout
 
 KINDS = ("bipartite", "directed", "undirected")
 

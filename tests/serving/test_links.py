@@ -4,7 +4,7 @@ import pytest
 
 from curator import InputError
 from curator.campaign.answer_page import english_words
-from curator.serving.settings import load_settings, settings_path
+from curator.campaign.serving.settings import load_settings, settings_path
 from tests.campaign.helpers import ACTIVE_PAIRS, ACTIVE_ROWS, add_plan, describe, project_of, read_csv
 from tests.serving.helpers import eventually, settle
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from curator import InputError, NoPlanError
-from curator.serving import server as server_module
+from curator.campaign.serving import server as server_module
 from tests.campaign.helpers import describe, project_of
 from tests.serving.helpers import eventually, served_by, settle
 

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from curator import Project
-from curator.graph.cores import core_numbers
+from curator.compute.graph.cores import core_numbers
 from curator.store import graph_cache
 
 

@@ -4,12 +4,12 @@ import time
 from contextlib import asynccontextmanager
 
 import pytest
-from curator_datasets.demo import fill
 from textual.events import Key
 
 from curator import Project
-from tui.app import CuratorApp
-from tui.desk import Desk
+from curator_datasets.demo import fill
+from curator_tui.app import CuratorApp
+from curator_tui.desk import Desk
 
 
 class User:

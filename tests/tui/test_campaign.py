@@ -1,8 +1,8 @@
 import re
 from pathlib import Path
 
+from curator_tui.widgets.meters import Meter, Meters
 from tests.campaign import helpers
-from tui.widgets.meters import Meter, Meters
 
 
 async def test_the_organiser_sees_both_rates_and_pays_and_gives_up_on_people(use, folder):

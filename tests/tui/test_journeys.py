@@ -6,9 +6,9 @@ import subprocess
 
 import polars as pl
 import pytest
-from curator_datasets.library import generate
 
 from curator import NoPlanError, Project
+from curator_datasets.library import generate
 
 
 def children():

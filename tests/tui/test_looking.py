@@ -10,10 +10,10 @@ from rich.cells import cell_len
 
 from curator import Project
 from curator.browse.view import View
-from tui.desk import Desk
-from tui.screens.page import PAGES
-from tui.theme import colour
-from tui.widgets.table import TableView
+from curator_tui.desk import Desk
+from curator_tui.screens.page import PAGES
+from curator_tui.theme import colour
+from curator_tui.widgets.table import TableView
 
 
 def table(user):

@@ -8,8 +8,8 @@ import pytest
 
 from curator import Project
 from curator.cli.app import main
-from tui.screens.studies_list import STUDIES
-from tui.widgets.fields import amount, share, whole
+from curator_tui.screens.studies_list import STUDIES
+from curator_tui.widgets.fields import amount, share, whole
 
 
 @pytest.fixture

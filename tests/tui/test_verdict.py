@@ -1,8 +1,8 @@
 import numpy as np
 import polars as pl
-from curator_datasets.library import generate
 
 from curator import Project
+from curator_datasets.library import generate
 
 
 async def test_a_test_is_planned_and_its_verdict_drawn(use, library, folder):

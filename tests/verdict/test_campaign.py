@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from curator import InputError, NoPlanError, Project
-from curator.predictions import frames
+from curator.data.predictions import frames
 from tests.verdict.cases import (
     ITEMS,
     MODELS,

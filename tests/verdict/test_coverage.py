@@ -7,9 +7,9 @@ import polars as pl
 import pytest
 
 from benchmarks.repeated_tests import Campaign, Repeater
-from curator.predictions.frames import CandidateCells
-from curator.predictions.planned import PlannedTest
-from curator.sampling.drawing import draw
+from curator.compute.sampling.drawing import draw
+from curator.data.predictions.frames import CandidateCells
+from curator.data.predictions.planned import PlannedTest
 from tests.verdict.cases import MODELS, SEEN, TEAMS, TRUTH, USERS, holds, project_of, table
 
 PLAIN = Campaign(240, groups={name: np.flatnonzero(name == TEAMS) for name in ("odd", "even", "tiny")})

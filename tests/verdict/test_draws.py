@@ -4,12 +4,12 @@ import numpy as np
 import polars as pl
 import pytest
 
-from curator.predictions import frames
-from curator.predictions.cells import CellIds, cells_of, keys_of
-from curator.predictions.frames import CellFrame
-from curator.sampling.chances import draw_chances, wanted_shape
-from curator.sampling.drawing import draw
-from curator.sampling.limits import UNLIMITED, DrawLimits, DrawSide
+from curator.compute.sampling.chances import draw_chances, wanted_shape
+from curator.compute.sampling.drawing import draw
+from curator.compute.sampling.limits import UNLIMITED, DrawLimits, DrawSide
+from curator.data.predictions import frames
+from curator.data.predictions.cells import CellIds, cells_of, keys_of
+from curator.data.predictions.frames import CellFrame
 
 RANDOM = np.random.default_rng(0)
 USERS, ITEMS = np.nonzero(RANDOM.random((12, 10)) < 0.7)

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 
 from curator import Project
-from curator.worlds.experiment import run
-from curator.worlds.observations import ObservedCells
-from curator.worlds.settings import Settings
+from curator.compute.worlds.experiment import run
+from curator.compute.worlds.observations import ObservedCells
+from curator.compute.worlds.settings import Settings
 
 SHAPE, RANK, THIN, THIN_USERS, WORLDS = (60, 80), 3, 8, 6, 16
 

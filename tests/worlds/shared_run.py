@@ -8,9 +8,9 @@ import numpy as np
 # A GPU host may have nothing else.
 sys.modules.update(dict.fromkeys(("duckdb", "polars", "pyarrow", "numba", "ortools", "networkx", "rich")))
 
-from curator.worlds import experiment, joining, workspace  # noqa: E402
-from curator.worlds.observations import ObservedCells  # noqa: E402
-from curator.worlds.settings import Settings  # noqa: E402
+from curator.compute.worlds import experiment, joining, workspace  # noqa: E402
+from curator.compute.worlds.observations import ObservedCells  # noqa: E402
+from curator.compute.worlds.settings import Settings  # noqa: E402
 
 case, out, *shared = sys.argv[1:]
 workspace.CPU_BLOCK_BYTES = 24_000  # several blocks, even of a small matrix

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from curator import InputError
-from curator.worlds import cores, joining, mesh, workspace
+from curator.compute.worlds import cores, joining, mesh, workspace
 from tests.worlds.cases import RANK, WORLDS, find, low_rank, observed
 
 ROOT = Path(__file__).parents[2]

@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 from curator import InputError, Project
+from curator.compute.worlds import saving
 from curator.store.worlds import disagreement
-from curator.worlds import saving
 from tests.campaign.helpers import add_plan, reply_file
 from tests.worlds.cases import RANK, THIN, WORLDS, cells, low_rank, observed, project_of, saved
 

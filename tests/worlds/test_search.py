@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import linprog
 
 from curator import InputError
-from curator.worlds import workspace
+from curator.compute.worlds import workspace
 from tests.worlds.cases import (
     RANK,
     THIN,

@@ -6,10 +6,10 @@ from typing import Any
 from textual.app import ComposeResult
 from textual.widgets import Static
 
-from tui.dialogs.dialog import Dialog, button
-from tui.widgets.fields import Field
-from tui.widgets.form import FieldForm
-from tui.wording import prompt, rich
+from ..widgets.fields import Field
+from ..widgets.form import FieldForm
+from ..wording import prompt, rich
+from .dialog import Dialog, button
 
 Values = dict[str, Any]
 

@@ -9,10 +9,11 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Static
 
 from curator.text import singular
-from tui.dialogs.dialog import Dialog
-from tui.widgets.axis import Axis
-from tui.widgets.chart import Chart, Line
-from tui.wording import Part, brief, named, prompt, rich
+
+from ..widgets.axis import Axis
+from ..widgets.chart import Chart, Line
+from ..wording import Part, brief, named, prompt, rich
+from .dialog import Dialog
 
 if TYPE_CHECKING:
     from curator.audit.disagreement import CellRange

@@ -7,11 +7,12 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Static
 
 from curator.campaign.results import Collection
-from tui.dialogs.dialog import Dialog, button
-from tui.widgets.cells import FrameRows, frame_columns
-from tui.widgets.pane import Pane
-from tui.widgets.table import TableView
-from tui.wording import Part, rich
+
+from ..widgets.cells import FrameRows, frame_columns
+from ..widgets.pane import Pane
+from ..widgets.table import TableView
+from ..wording import Part, rich
+from .dialog import Dialog, button
 
 MAX_PROBLEMS = 200
 

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from curator.shell import command_line
 from curator.text import count, quoted, shortened, some
-from tui.desk import free_path
-from tui.dialogs.reading import Reading
-from tui.screens.on_project import ProjectScreen
-from tui.widgets.fields import YES_NO, Field, path
+
+from ..desk import free_path
+from ..screens.on_project import ProjectScreen
+from ..widgets.fields import YES_NO, Field, path
+from .reading import Reading
 
 if TYPE_CHECKING:
     import polars as pl

@@ -9,8 +9,8 @@ from textual.containers import Horizontal, Vertical
 from textual.screen import ModalScreen
 from textual.widgets import Button
 
-from tui.host import Host
-from tui.wording import one_line, rich
+from ..host import Host
+from ..wording import one_line, rich
 
 
 def button(key: str, label: str, action: str, main: bool = False) -> Button:

@@ -11,19 +11,20 @@ from textual.widgets import Static
 
 from curator.errors import CuratorError
 from curator.text import count, singular
-from tui.dialogs.dialog import Dialog, button
-from tui.dialogs.marking import MARK_KEYS, toggle
-from tui.widgets.cells import Column, number
-from tui.widgets.pane import Pane
-from tui.widgets.table import TableView
-from tui.wording import Part, brief, named, one_line, prompt, rich
+
+from ..widgets.cells import Column, number
+from ..widgets.pane import Pane
+from ..widgets.table import TableView
+from ..wording import Part, brief, named, one_line, prompt, rich
+from .dialog import Dialog, button
+from .marking import MARK_KEYS, toggle
 
 if TYPE_CHECKING:
     import polars as pl
 
     from curator.browse.entities import Entity, EntityList
     from curator.browse.view import View
-    from curator.graph.sample import Side
+    from curator.compute.graph.sample import Side
 
 MAX_PARTNERS = 6
 TITLE_WIDTH = 60

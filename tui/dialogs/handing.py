@@ -7,11 +7,12 @@ from curator.campaign.people import owed_sentence
 from curator.campaign.results import Collection
 from curator.errors import InputError
 from curator.text import count
-from tui.desk import free_path
-from tui.dialogs.collection import CollectionPreview
-from tui.dialogs.reading import Reading
-from tui.screens.page import Page
-from tui.widgets.fields import YES_NO, Field, amount, path, whole
+
+from ..desk import free_path
+from ..screens.page import Page
+from ..widgets.fields import YES_NO, Field, amount, path, whole
+from .collection import CollectionPreview
+from .reading import Reading
 
 if TYPE_CHECKING:
     from curator.campaign.form import Form

@@ -8,10 +8,10 @@ from textual.binding import Binding, BindingType
 from textual.screen import Screen
 from textual.widgets import Static
 
-from tui.dialogs.dialog import Dialog
-from tui.keys import actions_of
-from tui.widgets.pane import Pane
-from tui.wording import Part, paragraphs, rich
+from ..keys import actions_of
+from ..widgets.pane import Pane
+from ..wording import Part, paragraphs, rich
+from .dialog import Dialog
 
 MOVING = (
     ("↑ ↓ k j", "Move in a table or a form"),

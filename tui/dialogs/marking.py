@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 from textual.binding import BindingType
 
-from tui.keys import key
-from tui.screens.page import Page
-from tui.wording import named
+from ..keys import key
+from ..screens.page import Page
+from ..wording import named
 
 if TYPE_CHECKING:
     from curator.browse.entities import Entity

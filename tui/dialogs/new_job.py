@@ -5,9 +5,10 @@ from typing import Any, Final
 
 from curator.errors import InputError
 from curator.shell import command_line
-from tui.desk import Desk, free_path
-from tui.screens.base import Base
-from tui.widgets.fields import Field, path
+
+from ..desk import Desk, free_path
+from ..screens.base import Base
+from ..widgets.fields import Field, path
 
 Values = dict[str, Any]
 _SIDES: Final = ("items", "users")

@@ -8,9 +8,10 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Static
 
 from curator.errors import CuratorError, NoPlanError
-from tui.dialogs.dialog import Dialog, button
-from tui.widgets.pane import Pane
-from tui.wording import rich
+
+from ..widgets.pane import Pane
+from ..wording import rich
+from .dialog import Dialog, button
 
 
 class ProblemDialog(Dialog):

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from tui.screens.on_project import ProjectScreen
-from tui.widgets.fields import Field, whole
+from ..screens.on_project import ProjectScreen
+from ..widgets.fields import Field, whole
 
 if TYPE_CHECKING:
     from curator.findings.rank.result import RankLimit

@@ -7,9 +7,9 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Static
 
-from tui.dialogs.dialog import Dialog, button
-from tui.widgets.pane import Pane
-from tui.wording import paragraphs
+from ..widgets.pane import Pane
+from ..wording import paragraphs
+from .dialog import Dialog, button
 
 
 class Reading(Dialog):

@@ -9,10 +9,11 @@ from textual.widgets import Static
 from curator.errors import InputError
 from curator.files import written_whole
 from curator.shell import as_script
-from tui.dialogs.dialog import Dialog, button
-from tui.widgets.fields import Field, path
-from tui.widgets.pane import Pane
-from tui.wording import prompt, rich
+
+from ..widgets.fields import Field, path
+from ..widgets.pane import Pane
+from ..wording import prompt, rich
+from .dialog import Dialog, button
 
 
 class ScriptDialog(Dialog):

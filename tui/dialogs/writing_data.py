@@ -3,10 +3,11 @@
 from typing import Any
 
 from curator.text import count
-from tui.desk import free_path
-from tui.dialogs.reading import Reading
-from tui.screens.on_project import ProjectScreen
-from tui.widgets.fields import Field, path, share
+
+from ..desk import free_path
+from ..screens.on_project import ProjectScreen
+from ..widgets.fields import Field, path, share
+from .reading import Reading
 
 Values = dict[str, Any]
 WHAT = {

@@ -8,15 +8,15 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.screen import Screen
 
-from tui.dialogs.ask import Ask
-from tui.dialogs.help import Help
-from tui.dialogs.script import ScriptDialog
-from tui.host import Host
-from tui.keys import key
-from tui.widgets.bars import StatusLine, TitleBar
-from tui.widgets.fields import Field
-from tui.widgets.footer import KeyFooter
-from tui.wording import one_line
+from ..dialogs.ask import Ask
+from ..dialogs.help import Help
+from ..dialogs.script import ScriptDialog
+from ..host import Host
+from ..keys import key
+from ..widgets.bars import StatusLine, TitleBar
+from ..widgets.fields import Field
+from ..widgets.footer import KeyFooter
+from ..wording import one_line
 
 
 class Base(Screen):

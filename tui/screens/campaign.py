@@ -8,13 +8,14 @@ from textual.binding import BindingType
 from textual.widgets import Static
 
 from curator.text import count, percent, singular
-from tui.dialogs import handing
-from tui.keys import key
-from tui.screens.page import Page
-from tui.widgets.cells import Bar, Column, FrameRows, number
-from tui.widgets.meters import Meter, Meters
-from tui.widgets.table import TableView
-from tui.wording import Part, press, rich
+
+from ..dialogs import handing
+from ..keys import key
+from ..widgets.cells import Bar, Column, FrameRows, number
+from ..widgets.meters import Meter, Meters
+from ..widgets.table import TableView
+from ..wording import Part, press, rich
+from .page import Page
 
 if TYPE_CHECKING:
     from curator.campaign.status import Status

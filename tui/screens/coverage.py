@@ -9,13 +9,14 @@ from textual.content import Content
 from textual.widgets import Static
 
 from curator.text import count
-from tui.keys import key
-from tui.screens.page import Page
-from tui.widgets.axis import SHARES, Axis
-from tui.widgets.chart import Chart, Line
-from tui.widgets.matrix import Matrix
-from tui.widgets.meters import Meter, Meters
-from tui.wording import Part, capital, rich
+
+from ..keys import key
+from ..widgets.axis import SHARES, Axis
+from ..widgets.chart import Chart, Line
+from ..widgets.matrix import Matrix
+from ..widgets.meters import Meter, Meters
+from ..wording import Part, capital, rich
+from .page import Page
 
 
 class CoverageScreen(Page):

@@ -10,14 +10,15 @@ from textual.containers import Horizontal
 from textual.widgets import Input, Select, Static
 
 from curator.browse.entities import EntityList, EntityQuery
-from tui.dialogs.data import exclude_where
-from tui.dialogs.entity import EntityDialog, entity_columns
-from tui.dialogs.marking import MARK_KEYS, toggle
-from tui.keys import key
-from tui.screens.page import Page
-from tui.widgets.inputs import Menu
-from tui.widgets.table import TableView
-from tui.wording import capital, rich
+
+from ..dialogs.data import exclude_where
+from ..dialogs.entity import EntityDialog, entity_columns
+from ..dialogs.marking import MARK_KEYS, toggle
+from ..keys import key
+from ..widgets.inputs import Menu
+from ..widgets.table import TableView
+from ..wording import capital, rich
+from .page import Page
 
 SHOWS = (
     ("all", "all"),

@@ -10,16 +10,17 @@ from textual.containers import Container, Horizontal
 from textual.widgets import Select, Static
 
 from curator.text import percent
-from tui.keys import key
-from tui.screens.page import Page
-from tui.theme import SIDE_ROLES
-from tui.widgets.axis import SHARES, Axis
-from tui.widgets.cells import Bar, Column, Spark, number
-from tui.widgets.chart import Chart, Line
-from tui.widgets.fields import Field
-from tui.widgets.inputs import Menu
-from tui.widgets.table import TableView
-from tui.wording import Part, brief, group_title, rich
+
+from ..keys import key
+from ..theme import SIDE_ROLES
+from ..widgets.axis import SHARES, Axis
+from ..widgets.cells import Bar, Column, Spark, number
+from ..widgets.chart import Chart, Line
+from ..widgets.fields import Field
+from ..widgets.inputs import Menu
+from ..widgets.table import TableView
+from ..wording import Part, brief, group_title, rich
+from .page import Page
 
 if TYPE_CHECKING:
     from curator.browse.view import GroupTable
@@ -110,7 +111,7 @@ class GroupsScreen(Page):
 
     @on(TableView.Opened)
     def _open(self, event: TableView.Opened) -> None:
-        from tui.dialogs.entity import EntityListDialog
+        from ..dialogs.entity import EntityListDialog
 
         spec, name = self._counted, event.row.name
         self.app.push_screen(EntityListDialog(name, lambda view, rank: view.members(spec, name, rank)))

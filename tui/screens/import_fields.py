@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from tui.desk import free_path
-from tui.widgets.fields import Field, path
+from ..desk import free_path
+from ..widgets.fields import Field, path
 
 ROLES = {
     "user": ("Users", "Who rates, votes or labels. In a graph, the subject."),

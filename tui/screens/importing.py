@@ -13,15 +13,16 @@ from textual.widgets import Static
 from curator.errors import CuratorError, InputError
 from curator.shell import command_line
 from curator.text import count
-from tui.desk import Desk
-from tui.keys import key
-from tui.screens.base import Base
-from tui.screens.import_fields import ROLES, import_fields
-from tui.widgets.cells import Column
-from tui.widgets.form import FieldForm
-from tui.widgets.pane import Pane
-from tui.widgets.table import TableView
-from tui.wording import Part, press, rich
+
+from ..desk import Desk
+from ..keys import key
+from ..widgets.cells import Column
+from ..widgets.form import FieldForm
+from ..widgets.pane import Pane
+from ..widgets.table import TableView
+from ..wording import Part, press, rich
+from .base import Base
+from .import_fields import ROLES, import_fields
 
 if TYPE_CHECKING:
     from curator.data.results import ImportReport, Preview

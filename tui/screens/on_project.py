@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from tui.desk import Desk
-from tui.screens.base import Base
+from ..desk import Desk
+from .base import Base
 
 if TYPE_CHECKING:
     from curator.browse.view import View

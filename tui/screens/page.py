@@ -5,12 +5,12 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import BindingType
 
-from tui.dialogs.data import add_attributes, keep_as_project, take_back
-from tui.dialogs.rank import find_rank, type_rank
-from tui.dialogs.writing_data import write_data
-from tui.keys import key
-from tui.screens.on_project import ProjectScreen
-from tui.widgets.bars import Tabs, TitleBar
+from ..dialogs.data import add_attributes, keep_as_project, take_back
+from ..dialogs.rank import find_rank, type_rank
+from ..dialogs.writing_data import write_data
+from ..keys import key
+from ..widgets.bars import Tabs, TitleBar
+from .on_project import ProjectScreen
 
 PAGES = ("coverage", "groups", "entities", "worlds", "plan", "campaign", "studies", "results", "verdict")
 

@@ -10,16 +10,17 @@ from textual.containers import Horizontal
 
 from curator.control import OnProgress, StopSignal
 from curator.text import count
-from tui.desk import free_path
-from tui.dialogs.reading import Reading
-from tui.keys import key
-from tui.screens.page import Page
-from tui.screens.plan_form import PlanForm, plan_command
-from tui.screens.plan_result import VIEWS, PlanResult
-from tui.widgets.chart import Chart
-from tui.widgets.fields import Field, path
-from tui.widgets.table import TableView
-from tui.wording import named
+
+from ..desk import free_path
+from ..dialogs.reading import Reading
+from ..keys import key
+from ..widgets.chart import Chart
+from ..widgets.fields import Field, path
+from ..widgets.table import TableView
+from ..wording import named
+from .page import Page
+from .plan_form import PlanForm, plan_command
+from .plan_result import VIEWS, PlanResult
 
 if TYPE_CHECKING:
     from curator.browse.view import GroupChoices
@@ -208,7 +209,7 @@ class PlanScreen(Page):
             self.result.query_one(Chart).clear("Planning for each budget in turn…")
 
     def action_export(self) -> None:
-        from tui.dialogs.handing import export
+        from ..dialogs.handing import export
 
         export(self)
 

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from curator.plan_options import ANSWERS, FAIRNESS, LIMITS, OBJECTIVES, SEARCH, Option, declared
+from curator.planning.options import ANSWERS, FAIRNESS, LIMITS, OBJECTIVES, SEARCH, Option, declared
 from curator.text import singular
-from tui.widgets.fields import YES_NO, Field, amount, path, paths, share, whole
+
+from ..widgets.fields import YES_NO, Field, amount, path, paths, share, whole
 
 if TYPE_CHECKING:
     from curator.browse.view import View

@@ -4,17 +4,19 @@ from typing import TYPE_CHECKING, Any
 
 from textual.widgets import Input
 
-from curator.plan_options import OBJECTIVES, declared
-from tui.screens.plan_fields import NO_GROUPS, plan_fields
-from tui.widgets.fields import YES_NO
-from tui.widgets.form import FieldForm
-from tui.wording import group_title
+from curator.planning.options import OBJECTIVES, declared
+
+from ..widgets.fields import YES_NO
+from ..widgets.form import FieldForm
+from ..wording import group_title
+from .plan_fields import NO_GROUPS, plan_fields
 
 if TYPE_CHECKING:
     from curator.browse.tasks import Task
     from curator.browse.view import GroupChoices, View
     from curator.planning.results.plan import Plan
-    from tui.desk import Desk
+
+    from ..desk import Desk
 
 Values = dict[str, Any]
 NOT_FOR_CURVES = ("rank", "budget", "coverage", "later_budget", "pin", "pin_task")

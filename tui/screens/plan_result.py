@@ -8,17 +8,18 @@ from textual.containers import Vertical
 from textual.widgets import Static
 
 from curator.control import Progress
-from tui.host import Host
-from tui.screens import plan_tables
-from tui.screens.plan_fields import GOAL_HELP, GOALS
-from tui.widgets.axis import Axis
-from tui.widgets.bars import Tabs
-from tui.widgets.cells import Made
-from tui.widgets.chart import Chart, Line
-from tui.widgets.meters import Meters
-from tui.widgets.pane import Pane
-from tui.widgets.table import TableView
-from tui.wording import Part, capital, paragraphs, press, rich
+
+from ..host import Host
+from ..widgets.axis import Axis
+from ..widgets.bars import Tabs
+from ..widgets.cells import Made
+from ..widgets.chart import Chart, Line
+from ..widgets.meters import Meters
+from ..widgets.pane import Pane
+from ..widgets.table import TableView
+from ..wording import Part, capital, paragraphs, press, rich
+from . import plan_tables
+from .plan_fields import GOAL_HELP, GOALS
 
 if TYPE_CHECKING:
     from curator.browse.view import View

@@ -5,14 +5,15 @@ from operator import attrgetter, itemgetter
 from typing import TYPE_CHECKING, Any
 
 from curator.text import count, percent, singular
-from tui.widgets.cells import Bar, Column, FrameRows, Made, number
-from tui.widgets.meters import Meter
-from tui.wording import Part, figure, named
+
+from ..widgets.cells import Bar, Column, FrameRows, Made, number
+from ..widgets.meters import Meter
+from ..wording import Part, figure, named
 
 if TYPE_CHECKING:
     from curator.browse.tasks import Task
     from curator.browse.view import View
-    from curator.graph.sample import Side
+    from curator.compute.graph.sample import Side
     from curator.planning.curve import Curve
     from curator.planning.results.plan import Plan
 

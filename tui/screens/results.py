@@ -10,16 +10,17 @@ from textual.containers import Horizontal
 from textual.widgets import Select, Static
 
 from curator.errors import InputError
-from tui.desk import free_path
-from tui.dialogs import handing
-from tui.dialogs.reading import Reading
-from tui.keys import key
-from tui.screens import results_tables as tables
-from tui.screens.page import Page
-from tui.widgets.fields import Field, Options, path
-from tui.widgets.inputs import Menu
-from tui.widgets.table import TableView
-from tui.wording import group_title, rich
+
+from ..desk import free_path
+from ..dialogs import handing
+from ..dialogs.reading import Reading
+from ..keys import key
+from ..widgets.fields import Field, Options, path
+from ..widgets.inputs import Menu
+from ..widgets.table import TableView
+from ..wording import group_title, rich
+from . import results_tables as tables
+from .page import Page
 
 if TYPE_CHECKING:
     from curator.findings.results.result import ItemResults

@@ -5,8 +5,9 @@ from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from curator.text import count, percent, singular
-from tui.widgets.cells import Bar, Column, FrameRows, Made, number
-from tui.wording import Part, brief, named
+
+from ..widgets.cells import Bar, Column, FrameRows, Made, number
+from ..wording import Part, brief, named
 
 if TYPE_CHECKING:
     from curator.findings.results.result import ItemResults

@@ -13,15 +13,16 @@ from textual.widgets import Input, Static
 from curator.control import OnProgress, StopSignal
 from curator.errors import InputError
 from curator.shell import command_line
-from tui.desk import Desk, short_path
-from tui.dialogs.new_job import start_job
-from tui.keys import key
-from tui.screens.base import Base
-from tui.widgets.cells import Column
-from tui.widgets.fields import path
-from tui.widgets.inputs import PathSuggester
-from tui.widgets.table import TableView
-from tui.wording import rich
+
+from ..desk import Desk, short_path
+from ..dialogs.new_job import start_job
+from ..keys import key
+from ..widgets.cells import Column
+from ..widgets.fields import path
+from ..widgets.inputs import PathSuggester
+from ..widgets.table import TableView
+from ..wording import rich
+from .base import Base
 
 PROJECT_ENDING = ".duckdb"
 WORDMARK = """\
@@ -155,7 +156,7 @@ class StartScreen(Base):
                 self._import(file)
 
     def _import(self, file: Path) -> None:
-        from tui.screens.importing import ImportScreen
+        from .importing import ImportScreen
 
         self.app.push_screen(ImportScreen(short_path(file)))
 

@@ -7,15 +7,15 @@ from textual.binding import BindingType
 from textual.containers import Horizontal
 from textual.widgets import Static
 
-from tui.keys import key
-from tui.screens.page import Page
-from tui.screens.studies_list import STUDIES, Finding, Study
-from tui.widgets.bars import Tabs
-from tui.widgets.cells import FrameRows, frame_columns
-from tui.widgets.chart import Chart
-from tui.widgets.pane import Pane
-from tui.widgets.table import TableView
-from tui.wording import Part, press, rich
+from ..keys import key
+from ..widgets.bars import Tabs
+from ..widgets.cells import FrameRows, frame_columns
+from ..widgets.chart import Chart
+from ..widgets.pane import Pane
+from ..widgets.table import TableView
+from ..wording import Part, press, rich
+from .page import Page
+from .studies_list import STUDIES, Finding, Study
 
 
 class KeptFinding(NamedTuple):

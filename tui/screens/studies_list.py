@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from tui.widgets.axis import Axis
-from tui.widgets.chart import Line
-from tui.widgets.fields import Field, amount, path, paths, share, whole
+from ..widgets.axis import Axis
+from ..widgets.chart import Line
+from ..widgets.fields import Field, amount, path, paths, share, whole
 
 if TYPE_CHECKING:
     from curator.audit.result import Audit

@@ -8,14 +8,15 @@ from textual.binding import BindingType
 from textual.widgets import Static
 
 from curator.findings.verdict.wording import headlines
-from tui.dialogs.reading import Reading
-from tui.keys import key
-from tui.screens import verdict_tables
-from tui.screens.page import Page
-from tui.screens.plan import PlanScreen
-from tui.widgets.fields import Field, path, paths, share
-from tui.widgets.table import TableView
-from tui.wording import Part, press, rich
+
+from ..dialogs.reading import Reading
+from ..keys import key
+from ..widgets.fields import Field, path, paths, share
+from ..widgets.table import TableView
+from ..wording import Part, press, rich
+from . import verdict_tables
+from .page import Page
+from .plan import PlanScreen
 
 if TYPE_CHECKING:
     from curator.findings.verdict.result import ModelVerdict

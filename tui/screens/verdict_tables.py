@@ -5,8 +5,9 @@ from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from curator.findings.verdict.wording import outcome, written
-from tui.widgets.cells import Cell, Column, Made, Span, number
-from tui.wording import capital
+
+from ..widgets.cells import Cell, Column, Made, Span, number
+from ..wording import capital
 
 if TYPE_CHECKING:
     from curator.findings.verdict.result import ModelVerdict

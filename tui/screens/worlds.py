@@ -13,17 +13,18 @@ from curator.browse.tiles import Tiles
 from curator.control import Progress
 from curator.shell import joined
 from curator.text import count
-from tui.dialogs.cell import CellDialog
-from tui.dialogs.reading import Reading
-from tui.keys import key
-from tui.screens.page import Page
-from tui.screens.worlds_tables import TABLES, headline
-from tui.widgets.axis import SHARES, Axis
-from tui.widgets.chart import Chart, Line
-from tui.widgets.fields import Field, whole
-from tui.widgets.matrix import PointableMatrix
-from tui.widgets.table import TableView
-from tui.wording import Part, rich
+
+from ..dialogs.cell import CellDialog
+from ..dialogs.reading import Reading
+from ..keys import key
+from ..widgets.axis import SHARES, Axis
+from ..widgets.chart import Chart, Line
+from ..widgets.fields import Field, whole
+from ..widgets.matrix import PointableMatrix
+from ..widgets.table import TableView
+from ..wording import Part, rich
+from .page import Page
+from .worlds_tables import TABLES, headline
 
 if TYPE_CHECKING:
     from curator.audit.disagreement import WorldsReport

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from curator.text import singular
-from tui.widgets.cells import Bar, Column, FrameRows, Made, number
-from tui.wording import Part, press
+
+from ..widgets.cells import Bar, Column, FrameRows, Made, number
+from ..wording import Part, press
 
 if TYPE_CHECKING:
     from curator.audit.disagreement import WorldsReport
     from curator.browse.view import View
-    from curator.graph.sample import Side
+    from curator.compute.graph.sample import Side
 
 
 def headline(report: "WorldsReport | None", rank: int) -> list[Part]:

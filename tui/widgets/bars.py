@@ -7,11 +7,12 @@ from textual import events
 from textual.strip import Strip
 
 from curator.text import count
-from tui.host import Host
-from tui.widgets.cells import Bar, cut
-from tui.widgets.drawing import DrawnWidget
-from tui.wording import brief
-from tui.work import RunningJob
+
+from ..host import Host
+from ..wording import brief
+from ..work import RunningJob
+from .cells import Bar, cut
+from .drawing import DrawnWidget
 
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 from rich.cells import cell_len
 
 from curator.text import percent
-from tui.wording import Part, brief, figure
+
+from ..wording import Part, brief, figure
 
 if TYPE_CHECKING:
     import polars as pl

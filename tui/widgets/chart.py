@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from textual.strip import Strip
 
-from tui.widgets.axis import Axis
-from tui.widgets.drawing import DrawnWidget
-from tui.wording import Part, one_line, rich
+from ..wording import Part, one_line, rich
+from .axis import Axis
+from .drawing import DrawnWidget
 
 _DOT_BITS = np.array([[1, 8], [2, 16], [4, 32], [64, 128]])
 # Which dots of a line are drawn, and how the legend shows it.

@@ -4,7 +4,7 @@ from rich.segment import Segment
 from textual.strip import Strip
 from textual.widget import Widget
 
-from tui.theme import ink
+from ..theme import ink
 
 
 class DrawnWidget(Widget):

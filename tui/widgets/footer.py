@@ -4,7 +4,7 @@ from textual import events
 from textual.binding import Binding
 from textual.strip import Strip
 
-from tui.widgets.drawing import DrawnWidget
+from .drawing import DrawnWidget
 
 ALWAYS = ("help", "palette", "quit")
 

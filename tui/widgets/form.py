@@ -12,10 +12,11 @@ from textual.message import Message
 from textual.widgets import Input, Static
 
 from curator.errors import CuratorError, InputError
-from tui.host import Host
-from tui.widgets.fields import Field, path, paths
-from tui.widgets.inputs import Menu, PathSuggester
-from tui.wording import rich
+
+from ..host import Host
+from ..wording import rich
+from .fields import Field, path, paths
+from .inputs import Menu, PathSuggester
 
 
 class _Fields(VerticalScroll, can_focus=False, inherit_bindings=False):

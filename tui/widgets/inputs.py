@@ -7,8 +7,8 @@ from textual.binding import Binding, BindingType
 from textual.suggester import Suggester
 from textual.widgets import Select
 
-from tui.widgets.fields import Options, path
-from tui.wording import one_line
+from ..wording import one_line
+from .fields import Options, path
 
 
 class PathSuggester(Suggester):

@@ -14,8 +14,8 @@ from textual.binding import Binding, BindingType
 from textual.message import Message
 from textual.strip import Strip
 
-from tui.theme import colour
-from tui.widgets.drawing import DrawnWidget
+from ..theme import colour
+from .drawing import DrawnWidget
 
 GLYPHS = "  ··∙∙••●●"  # they grow with the shade, so the picture needs no colour
 Shades = Callable[[int, int], NDArray]  # (height, width) -> values from 0 to 1

@@ -7,8 +7,9 @@ from rich.cells import cell_len
 from textual.strip import Strip
 
 from curator.text import percent
-from tui.widgets.cells import Bar, cut
-from tui.widgets.drawing import DrawnWidget
+
+from .cells import Bar, cut
+from .drawing import DrawnWidget
 
 GAP = 3
 

@@ -13,10 +13,10 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from tui.host import Host
-from tui.theme import colour, ink
-from tui.widgets.cells import GAP, Cell, Column, FrameRows, Made, lay_out
-from tui.wording import rich
+from ..host import Host
+from ..theme import colour, ink
+from ..wording import rich
+from .cells import GAP, Cell, Column, FrameRows, Made, lay_out
 
 MARGIN = 60  # rows held on either side of those in sight
 

@@ -8,7 +8,7 @@ from curator.campaign.form import Form
 from curator.campaign.formats.declaring import ExportFormat
 from curator.campaign.formats.tables import write_guarded_csv
 from curator.campaign.plan_target import PlanTarget
-from curator.graph.sample import SIDES
+from curator.compute.graph.sample import SIDES
 
 
 def _quotas(tasks: pl.DataFrame, aim: PlanTarget) -> pl.DataFrame:

@@ -4,8 +4,8 @@ import heapq
 
 import numpy as np
 
-from curator.graph.cores import neighbours_within
-from curator.pairing.market import Market
+from curator.compute.graph.cores import neighbours_within
+from curator.compute.pairing.market import Market
 from curator.planning.problem import Pairs, Problem
 
 TRIES = 20

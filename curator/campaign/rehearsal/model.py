@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from curator.graph.sample import Floats
+from curator.compute.graph.sample import Floats
 from curator.planning.problem import Pairs
 
 SWEEPS = 30

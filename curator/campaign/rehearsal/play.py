@@ -9,9 +9,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from curator.campaign.rehearsal.strategies import PASSIVE, STRATEGIES
+from curator.compute.pairing.market import Market
 from curator.control import StopSignal, raise_if_stopped
 from curator.errors import InputError
-from curator.pairing.market import Market
 from curator.planning.effort import Effort
 from curator.planning.problem import Pairs, Problem, Response
 from curator.text import count

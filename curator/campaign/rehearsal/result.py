@@ -6,9 +6,9 @@ from typing import Any
 import polars as pl
 
 from curator.audit.wording import exclusions
-from curator.charts import ResultChart, line_chart
-from curator.graph.sample import Kind, Side
-from curator.showing import Shown, sentences
+from curator.compute.graph.sample import Kind, Side
+from curator.output.charts import ResultChart, line_chart
+from curator.output.showing import Shown, sentences
 from curator.text import count, percent
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from curator.campaign.rehearsal.truth import ValuedPairs
-from curator.graph.sample import SIDES, Ints, Mask, SampleGraph, Side
+from curator.compute.graph.sample import SIDES, Ints, Mask, SampleGraph, Side
 
 Groups = Mapping[str, tuple[Side, Ints]]
 Errors = tuple[ValuedPairs, ValuedPairs] | None

@@ -10,9 +10,9 @@ from curator.campaign.rehearsal.result import Rehearsal
 from curator.campaign.rehearsal.scoring import Groups
 from curator.campaign.rehearsal.strategies import typical_tasks
 from curator.campaign.rehearsal.truth import Truth
+from curator.compute.graph.sample import distinct_sides
 from curator.control import OnProgress
 from curator.errors import InputError
-from curator.graph.sample import distinct_sides
 from curator.planning.objectives import objective_named
 from curator.planning.problem import Pairs, Problem
 from curator.planning.request import Request

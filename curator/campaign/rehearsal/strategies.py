@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from curator.campaign.rehearsal import baselines
-from curator.graph.sample import SIDES
+from curator.compute.graph.sample import SIDES
 from curator.planning.effort import Effort
 from curator.planning.objectives import solve
 from curator.planning.problem import Pairs, Problem

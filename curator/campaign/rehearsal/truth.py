@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from curator.campaign.rehearsal import model
+from curator.compute.graph.sample import Floats, Mask, SampleGraph
 from curator.errors import InputError
-from curator.graph.sample import Floats, Mask, SampleGraph
 from curator.planning.problem import Pairs
 from curator.store.snapshot import Snapshot
 

@@ -12,7 +12,7 @@ from curator.cli.plan_output import print_check, print_curve, print_plan
 from curator.cli.source import open_source, with_engine, with_large_source, with_reading
 from curator.errors import InputError
 from curator.files import apart_from
-from curator.plan_options import OBJECTIVES, CoreOptions, declared
+from curator.planning.options import OBJECTIVES, CoreOptions, declared
 from curator.text import quoted
 
 if TYPE_CHECKING:

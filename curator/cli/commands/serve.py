@@ -14,11 +14,11 @@ import typer
 from curator.cli.options import CAMPAIGN, ProjectPath
 from curator.cli.output import say
 from curator.cli.plan_options import with_options_of
-from curator.plan_options import CoreOptions
+from curator.planning.options import CoreOptions
 from curator.shell import command_line
 
 if TYPE_CHECKING:
-    from curator.serving.server import Listening
+    from curator.campaign.serving.server import Listening
 
 _FOR_FIXED_PLANS = ("coverage", "pin", "pin_task", "strike", "recruits")
 _FOR_FORECASTS = ("response_rate", "dropout", "assurance", "later_budget")

@@ -32,8 +32,8 @@ def tui(
             "The terminal UI needs a terminal.", "In a script, use the commands in `curator --help`."
         )
     gc.set_threshold(10_000, 10, 100)  # a full collection holds a key up for a tenth of a second
-    from tui.app import CuratorApp
-    from tui.desk import Desk
+    from curator_tui.app import CuratorApp
+    from curator_tui.desk import Desk
 
     app = CuratorApp(Desk(project, paths, reading) if paths else None)
     app.run()

@@ -9,8 +9,8 @@ from curator.cli.options import AUDIT, AsJson
 from curator.cli.output import print_json, print_table, say, working
 from curator.cli.source import with_source
 from curator.cli.worlds_options import exit_if_unmet, with_search
+from curator.compute.graph.sample import SIDES
 from curator.errors import InputError
-from curator.graph.sample import SIDES
 from curator.text import count, singular
 
 if TYPE_CHECKING:

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from curator.compute.graph import coverage
+from curator.compute.graph.cores import core_numbers
+from curator.compute.graph.sample import Floats, SampleGraph
 from curator.deadline import Deadline
 from curator.findings.rank.factors import ValuedCells
 from curator.findings.rank.result import RankLimit
 from curator.findings.rank.search import LEAST_GAIN, STANDARD_ERRORS, search
-from curator.graph import coverage
-from curator.graph.cores import core_numbers
-from curator.graph.sample import Floats, SampleGraph
 
 HELD_OUT = 0.2
 CORE_SHARE = 2 / 3  # of the observations

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from curator.graph.sample import Floats, Ints
+from curator.compute.graph.sample import Floats, Ints
 
 MAX_SWEEPS = 60
 SETTLED = 1e-4  # the change in the noise, as a share of it

@@ -5,8 +5,8 @@ from typing import Any
 
 import polars as pl
 
-from curator.charts import ResultChart, line_chart
-from curator.showing import Shown, sentences
+from curator.output.charts import ResultChart, line_chart
+from curator.output.showing import Shown, sentences
 from curator.text import count, percent
 
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from curator.compute.graph.sample import Floats
 from curator.deadline import Deadline, OutOfTime
 from curator.findings.rank.factors import OffsetFactors, ValuedCells, fitted
-from curator.graph.sample import Floats
 
 # Clearly better is by this many standard errors, and by this share of the error.
 STANDARD_ERRORS, LEAST_GAIN = 3.0, 0.002

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from curator.campaign.templating import render
-from curator.charts import ResultChart
+from curator.output.charts import ResultChart
 from curator.text import printable
 
 _MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]<>|&$~#{}@]|:(?=//)")

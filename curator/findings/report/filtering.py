@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from curator.graph.sample import Ints
+from curator.compute.graph.sample import Ints
 
 # So few may lie under a cut-off, as after an exclusion or a split, without hiding it.
 STRAGGLERS = 0.005

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from curator.audit.partitions import BLANK
-from curator.graph.sample import Ints, Mask
+from curator.compute.graph.sample import Ints, Mask
 
 FEWEST_PEOPLE = 5
 OTHERS, DAGGER = "(other groups)", "†"

@@ -8,11 +8,11 @@ import polars as pl
 from curator.audit.result import Audit
 from curator.audit.wording import both_sides, exclusions
 from curator.campaign.status import Status
-from curator.charts import line_chart
+from curator.compute.graph.minimums import Minimums
+from curator.compute.graph.sample import SIDES, Ints, Side
 from curator.findings.report.blocks import Block, Flag, TableBlock
 from curator.findings.report.filtering import CutOff
-from curator.graph.minimums import Minimums
-from curator.graph.sample import SIDES, Ints, Side
+from curator.output.charts import line_chart
 from curator.store.rounds import PlanRecord
 from curator.text import count, percent, singular
 

@@ -8,6 +8,8 @@ from typing import Any
 from curator.audit.assembling import survey
 from curator.campaign.scale_choice import AGREE
 from curator.campaign.status_figures import campaign_status
+from curator.compute.graph.minimums import Minimums
+from curator.compute.graph.sample import SIDES, Side
 from curator.errors import InputError
 from curator.files import written_whole
 from curator.findings.report import council, sections
@@ -19,10 +21,8 @@ from curator.findings.report.published import public_results
 from curator.findings.results.answers import AnswerSet, load_answers
 from curator.findings.results.assembling import usual_group
 from curator.findings.verdict.reporting import verdict_part
-from curator.graph.minimums import Minimums
-from curator.graph.sample import SIDES, Side
 from curator.notices import notice
-from curator.showing import Sentences, Shown
+from curator.output.showing import Sentences, Shown
 from curator.store import responses, rounds
 from curator.store.snapshot import Snapshot
 from curator.text import quoted

@@ -10,7 +10,7 @@ from curator.campaign.form import FormSettings, build_form, current_settings
 from curator.campaign.scale import Choice, Scale
 from curator.campaign.scale_choice import MAX_CHOICES
 from curator.campaign.spelling import folded, spelled
-from curator.graph.sample import Floats, Ints, Mask
+from curator.compute.graph.sample import Floats, Ints, Mask
 from curator.store.snapshot import Snapshot
 from curator.store.standing_answers import standing_answers
 

@@ -9,6 +9,7 @@ import polars as pl
 from curator.audit.groups import grouping
 from curator.audit.partitions import BLANK
 from curator.campaign.form import LABELLERS
+from curator.compute.graph.sample import Ints, Mask
 from curator.errors import InputError
 from curator.findings.results import labelling
 from curator.findings.results.answers import AnswerSet
@@ -16,7 +17,6 @@ from curator.findings.results.comparing import compare, compares_shares
 from curator.findings.results.gold import gold_classes
 from curator.findings.results.result import ItemResults
 from curator.findings.results.tallies import ENOUGH_ANSWERS, mean_columns, tally
-from curator.graph.sample import Ints, Mask
 from curator.store.snapshot import Snapshot
 from curator.text import quoted
 

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 from scipy.stats import false_discovery_control, norm
 
+from curator.compute.graph.sample import Floats, Ints
 from curator.findings.results.answers import AnswerSet
 from curator.findings.results.tallies import ENOUGH_ANSWERS, has_shares
-from curator.graph.sample import Floats, Ints
 
 FALSE_DISCOVERIES = 0.05
 # Shares of the scale. Means that lie CLOSE agree, and where nothing may be tested a WIDE gap is a difference.

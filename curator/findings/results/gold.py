@@ -7,14 +7,14 @@ import numpy as np
 import polars as pl
 
 from curator.campaign.scale import OffScale, Scale
+from curator.compute.graph.sample import Ints
+from curator.data.readers.headers import HeaderHints
+from curator.data.readers.lists import id_column
+from curator.data.readers.names import first_named, is_index
+from curator.data.readers.opening import open_table
 from curator.errors import InputError
 from curator.findings.results.answers import AnswerSet
-from curator.graph.sample import Ints
 from curator.notices import notice
-from curator.readers.headers import HeaderHints
-from curator.readers.lists import id_column
-from curator.readers.names import first_named, is_index
-from curator.readers.opening import open_table
 from curator.store.snapshot import Snapshot
 from curator.text import count, quoted, some
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import betaincinv
 
-from curator.graph.sample import Floats, Ints
+from curator.compute.graph.sample import Floats, Ints
 
 TAIL = 0.025
 

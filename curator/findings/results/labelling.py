@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from curator.consensus.dawid_skene import dawid_skene
-from curator.consensus.labels import CrowdLabels
-from curator.consensus.majority import majority
+from curator.compute.consensus.dawid_skene import dawid_skene
+from curator.compute.consensus.labels import CrowdLabels
+from curator.compute.consensus.majority import majority
+from curator.compute.graph.sample import Floats, Ints, Mask
 from curator.errors import InputError
 from curator.findings.results.answers import AnswerSet
 from curator.findings.results.intervals import share_interval
 from curator.findings.results.tallies import stored_values
-from curator.graph.sample import Floats, Ints, Mask
 from curator.store.snapshot import Snapshot
 
 CONSENSUS = {"majority": majority, "dawid-skene": dawid_skene}

@@ -8,9 +8,9 @@ import polars as pl
 
 from curator.audit.wording import exclusions
 from curator.campaign.spelling import as_value
-from curator.charts import ResultChart, bar_chart, interval_chart
 from curator.findings.results.comparing import WIDE
 from curator.findings.results.tallies import ENOUGH_ANSWERS, ENOUGH_LABELS
+from curator.output.charts import ResultChart, bar_chart, interval_chart
 from curator.text import count, percent
 
 if TYPE_CHECKING:

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from curator.charts import ResultChart
+from curator.compute.graph.sample import Kind, Side
 from curator.findings.results import presenting
-from curator.graph.sample import Kind, Side
-from curator.showing import Shown, sentences
+from curator.output.charts import ResultChart
+from curator.output.showing import Shown, sentences
 
 if TYPE_CHECKING:
     from curator.campaign.spelling import Value

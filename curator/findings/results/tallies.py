@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from curator.campaign.spelling import spelled
+from curator.compute.graph.sample import Floats, Ints
 from curator.findings.results.answers import AnswerSet
 from curator.findings.results.intervals import mean_interval, share_interval
-from curator.graph.sample import Floats, Ints
 
 # A result that rests on fewer answers is marked. Three labels are the fewest that can outvote a mistake.
 ENOUGH_ANSWERS, ENOUGH_LABELS = 5, 3

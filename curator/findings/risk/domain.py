@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from curator.audit.disagreement_inputs import Valued, values_to_fit
+from curator.compute.graph.sample import SIDES, Ints, Mask, SampleGraph, Side
+from curator.data.predictions.cells import CellIds, cells_of
+from curator.data.readers.scored import Scored
 from curator.errors import InputError
-from curator.graph.sample import SIDES, Ints, Mask, SampleGraph, Side
-from curator.predictions.cells import CellIds, cells_of
-from curator.readers.scored import Scored
 from curator.store.evaluation import stored_ids
 from curator.store.snapshot import Snapshot
 

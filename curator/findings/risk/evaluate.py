@@ -9,7 +9,15 @@ import numpy as np
 from curator.audit.disagreement_figures import fitting_notes
 from curator.audit.disagreement_inputs import depths_by_side
 from curator.audit.groups import grouping
+from curator.compute.graph.sample import SIDES, Floats
+from curator.compute.worlds.observations import ObservedCells
+from curator.compute.worlds.saving import saving
+from curator.compute.worlds.settings import Settings, at_least_zero, one_of
 from curator.control import OnProgress, Progress, StopSignal, raise_if_stopped
+from curator.data.predictions.losses import LOSSES
+from curator.data.predictions.models import Predictor
+from curator.data.predictions.reading import read_model
+from curator.data.readers.scored import read_test_set
 from curator.findings.risk.domain import Domain
 from curator.findings.risk.models import check_covers, common_cells
 from curator.findings.risk.parts import Means, Parts
@@ -17,17 +25,9 @@ from curator.findings.risk.result import Evaluation
 from curator.findings.risk.scoring import Risks, Scores
 from curator.findings.risk.split import audit_split, split_notes
 from curator.findings.risk.target import Target
-from curator.graph.sample import SIDES, Floats
-from curator.predictions.losses import LOSSES
-from curator.predictions.models import Predictor
-from curator.predictions.reading import read_model
-from curator.readers.scored import read_test_set
 from curator.store.evaluation import import_options
 from curator.store.snapshot import Snapshot
 from curator.text import count, percent
-from curator.worlds.observations import ObservedCells
-from curator.worlds.saving import saving
-from curator.worlds.settings import Settings, at_least_zero, one_of
 
 
 @dataclass(frozen=True)
@@ -126,9 +126,9 @@ class Evaluator:
         predictions: Floats,
         orders: list[tuple[int, int]],
     ) -> Risks:
+        from curator.compute.worlds.search import Search
+        from curator.compute.worlds.workspace import Workspace
         from curator.findings.risk.over_worlds import RiskSearch
-        from curator.worlds.search import Search
-        from curator.worlds.workspace import Workspace
 
         request, ids = self._request, self._domain.ids
         most = request.settings.worlds + 2 * (len(orders) + 2 * len(predictions))

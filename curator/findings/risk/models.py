@@ -4,12 +4,12 @@ from collections.abc import Collection
 
 import numpy as np
 
+from curator.compute.graph.sample import Floats, Ints, distinct
+from curator.data.predictions.frames import CellFrame
+from curator.data.predictions.losses import Loss
+from curator.data.predictions.models import Predictor, all_predict, listed_keys, predicted
 from curator.errors import InputError
 from curator.findings.risk.domain import Domain
-from curator.graph.sample import Floats, Ints, distinct
-from curator.predictions.frames import CellFrame
-from curator.predictions.losses import Loss
-from curator.predictions.models import Predictor, all_predict, listed_keys, predicted
 from curator.text import count
 
 

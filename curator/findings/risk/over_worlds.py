@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from curator.compute.graph.sample import Floats
+from curator.compute.worlds.curves import Z_95
+from curator.compute.worlds.moves import Push
+from curator.compute.worlds.search import Search
+from curator.compute.worlds.world import World
+from curator.data.predictions.losses import Loss
 from curator.errors import Stopped
 from curator.findings.risk.parts import Means
 from curator.findings.risk.scoring import Risks
 from curator.findings.risk.target import Target
-from curator.graph.sample import Floats
-from curator.predictions.losses import Loss
-from curator.worlds.curves import Z_95
-from curator.worlds.moves import Push
-from curator.worlds.search import Search
-from curator.worlds.world import World
 
 
 class RiskSearch:

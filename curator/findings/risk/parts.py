@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from curator.graph.sample import Floats, Ints, Mask
-from curator.worlds.cells import PARTS
+from curator.compute.graph.sample import Floats, Ints, Mask
+from curator.compute.worlds.cells import PARTS
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,14 +6,14 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 
+from curator.compute.graph.sample import Floats
+from curator.compute.worlds.observations import ITEMS, USERS, ObservedCells
+from curator.compute.worlds.run_result import Quality
+from curator.data.predictions.losses import Loss
+from curator.data.predictions.models import Predictor
 from curator.findings.risk.domain import Domain
 from curator.findings.risk.parts import Means, Parts
 from curator.findings.risk.result import ORDER_COLUMNS, RISK_COLUMNS
-from curator.graph.sample import Floats
-from curator.predictions.losses import Loss
-from curator.predictions.models import Predictor
-from curator.worlds.observations import ITEMS, USERS, ObservedCells
-from curator.worlds.run_result import Quality
 
 # Without --epsilon, a world is near a test estimate when within this share of it.
 NEAR = 0.1

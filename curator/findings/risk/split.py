@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 
+from curator.compute.graph.sample import Ints
+from curator.data.readers.scored import Scored
 from curator.findings.risk.domain import Domain
 from curator.findings.risk.parts import Parts
 from curator.findings.risk.result import HeldOutSplit
-from curator.graph.sample import Ints
-from curator.readers.scored import Scored
 from curator.text import count
 
 

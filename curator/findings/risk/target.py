@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
+from curator.compute.graph.sample import Floats, Ints, Mask
+from curator.compute.worlds.observations import ObservedCells
+from curator.data.predictions.cells import cells_of
 from curator.findings.risk.domain import Domain
-from curator.graph.sample import Floats, Ints, Mask
-from curator.predictions.cells import cells_of
-from curator.worlds.observations import ObservedCells
 
 # Predictions for less than this share of the unobserved cells are taken as a random sample of them.
 NEARLY_ALL = 0.99

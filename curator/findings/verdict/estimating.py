@@ -4,13 +4,13 @@ from itertools import combinations
 
 import numpy as np
 
+from curator.compute.graph.sample import Floats, Ints, Mask
+from curator.compute.sampling.calibration import FEWEST_TO_CALIBRATE, FOLDS, Calibration
+from curator.compute.sampling.design import SampleDesign
+from curator.data.predictions.cells import cells_of
+from curator.data.predictions.measures import Measure
 from curator.findings.risk.parts import Parts
 from curator.findings.verdict.part_estimates import PartEstimates, PartQuantities, ScoredCells
-from curator.graph.sample import Floats, Ints, Mask
-from curator.predictions.cells import cells_of
-from curator.predictions.measures import Measure
-from curator.sampling.calibration import FEWEST_TO_CALIBRATE, FOLDS, Calibration
-from curator.sampling.design import SampleDesign
 
 
 def pairs_of(models: int) -> list[tuple[int, int]]:

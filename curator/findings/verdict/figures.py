@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
+from curator.compute.graph.sample import Floats, Mask
+from curator.data.predictions.measures import Measure
 from curator.findings.verdict.estimating import pairs_of
 from curator.findings.verdict.part_estimates import PartEstimates
-from curator.graph.sample import Floats, Mask
-from curator.predictions.measures import Measure
 
 # `more_answers` would settle a pair with this chance, if its difference is what it now seems.
 POWER = 0.8

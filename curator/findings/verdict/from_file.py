@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from curator.compute.graph.sample import SIDES, Floats, Ints, Mask, SampleGraph, Side
+from curator.compute.sampling.design import SampleDesign, evenness_of
+from curator.data.predictions.cells import CellIds, cells_of, found_in
+from curator.data.predictions.frames import CandidateCells, CellFrame
+from curator.data.predictions.measures import Measure
+from curator.data.predictions.models import Predictor, listed_keys
+from curator.data.predictions.ranking import top_cells
+from curator.data.predictions.values import PlainGuess, ValueRange, is_word, observed_values, scored_values
+from curator.data.readers.scored import Scored, read_test_set
 from curator.errors import InputError
 from curator.findings.risk.domain import new_ids
 from curator.findings.verdict.random_test import RandomTest
-from curator.graph.sample import SIDES, Floats, Ints, Mask, SampleGraph, Side
-from curator.predictions.cells import CellIds, cells_of, found_in
-from curator.predictions.frames import CandidateCells, CellFrame
-from curator.predictions.measures import Measure
-from curator.predictions.models import Predictor, listed_keys
-from curator.predictions.ranking import top_cells
-from curator.predictions.values import PlainGuess, ValueRange, is_word, observed_values, scored_values
-from curator.readers.scored import Scored, read_test_set
-from curator.sampling.design import SampleDesign, evenness_of
 from curator.store.evaluation import import_options
 from curator.store.snapshot import Snapshot
 from curator.text import count, quoted

@@ -3,13 +3,13 @@
 import numpy as np
 
 from curator.audit.groups import Grouping, grouping, suggested_groups
+from curator.compute.graph.sample import SIDES, Ints, Mask, SampleGraph
+from curator.compute.sampling.response import presence, quartiles, response_chances
+from curator.data.predictions.cells import CellIds, cells_of, keys_of
+from curator.data.predictions.planned import PlannedTest
+from curator.data.predictions.values import PlainGuess, ValueRange, is_word, observed_values
 from curator.errors import InputError
 from curator.findings.verdict.random_test import RandomTest
-from curator.graph.sample import SIDES, Ints, Mask, SampleGraph
-from curator.predictions.cells import CellIds, cells_of, keys_of
-from curator.predictions.planned import PlannedTest
-from curator.predictions.values import PlainGuess, ValueRange, is_word, observed_values
-from curator.sampling.response import presence, quartiles, response_chances
 from curator.store.drawn_tests import tested_pairs
 from curator.store.snapshot import Snapshot
 from curator.text import count, percent

@@ -7,6 +7,14 @@ from typing import Any
 import numpy as np
 
 from curator.audit.groups import grouping
+from curator.compute.graph.coverage import at_least, depths, observations_by_depth
+from curator.compute.graph.minimums import Minimums
+from curator.compute.graph.sample import SIDES, Ints, Mask, SampleGraph
+from curator.compute.sampling.design import SampleDesign
+from curator.data.predictions.cells import cells_of
+from curator.data.predictions.frames import frame_figures
+from curator.data.predictions.measures import Measure, measure_named
+from curator.data.predictions.reading import read_model
 from curator.errors import InputError
 from curator.findings.report.privacy import safe_groups
 from curator.findings.risk.parts import Parts
@@ -19,14 +27,6 @@ from curator.findings.verdict.lining_up import LineUp, line_up
 from curator.findings.verdict.part_estimates import PartEstimates
 from curator.findings.verdict.passive import add_passive_claims
 from curator.findings.verdict.random_test import RandomTest
-from curator.graph.coverage import at_least, depths, observations_by_depth
-from curator.graph.minimums import Minimums
-from curator.graph.sample import SIDES, Ints, Mask, SampleGraph
-from curator.predictions.cells import cells_of
-from curator.predictions.frames import frame_figures
-from curator.predictions.measures import Measure, measure_named
-from curator.predictions.reading import read_model
-from curator.sampling.design import SampleDesign
 from curator.store import drawn_tests
 from curator.store.snapshot import Snapshot
 from curator.text import count, quoted

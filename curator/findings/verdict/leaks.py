@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from curator.compute.graph.sample import Floats, Mask
+from curator.compute.sampling.intervals import sample_means
+from curator.data.predictions.measures import Measure
+from curator.data.predictions.models import all_predict
 from curator.findings.verdict.lining_up import LineUp
 from curator.findings.verdict.random_test import RandomTest
-from curator.graph.sample import Floats, Mask
-from curator.predictions.measures import Measure
-from curator.predictions.models import all_predict
-from curator.sampling.intervals import sample_means
 
 _STANDARD_ERRORS, _LEAST_EXCESS = 4.5, 1.05
 # A loss under this share of the plain guess's is too good to be true. With candidates the other check is

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from curator.compute.graph.sample import Floats, Ints, Mask
+from curator.data.predictions.cells import found_in
+from curator.data.predictions.measures import Measure, TopK
+from curator.data.predictions.models import Predictor, TablePredictor, all_predict, predicted
+from curator.data.predictions.ranking import has_list, list_weights
 from curator.findings.verdict.part_estimates import ScoredCells
 from curator.findings.verdict.random_test import RandomTest
-from curator.graph.sample import Floats, Ints, Mask
-from curator.predictions.cells import found_in
-from curator.predictions.measures import Measure, TopK
-from curator.predictions.models import Predictor, TablePredictor, all_predict, predicted
-from curator.predictions.ranking import has_list, list_weights
 from curator.text import count, quoted
 
 # Candidates that some model leaves out drop from the frame, as long as they are no more than this share.

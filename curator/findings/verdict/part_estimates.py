@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from curator.graph.sample import Floats, Ints, Mask
-from curator.sampling.design import SampleDesign
-from curator.sampling.intervals import SampleMeans, sample_means, too_few
+from curator.compute.graph.sample import Floats, Ints, Mask
+from curator.compute.sampling.design import SampleDesign
+from curator.compute.sampling.intervals import SampleMeans, sample_means, too_few
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from curator.data.predictions.measures import Measure, TopK
+from curator.data.predictions.models import Predictor, all_predict, predicted
+from curator.data.predictions.ranking import list_weights
+from curator.data.predictions.values import scored_values
 from curator.errors import InputError
 from curator.findings.verdict.from_file import latest_rows, read_values
 from curator.findings.verdict.random_test import RandomTest
-from curator.predictions.measures import Measure, TopK
-from curator.predictions.models import Predictor, all_predict, predicted
-from curator.predictions.ranking import list_weights
-from curator.predictions.values import scored_values
 from curator.store.snapshot import Snapshot
 from curator.text import count
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
+from curator.data.predictions.cells import cells_of
+from curator.data.readers.table import text_of
 from curator.errors import InputError
 from curator.findings.verdict.from_plan import from_plan, planned_test
-from curator.predictions.cells import cells_of
-from curator.readers.table import text_of
 from curator.store.snapshot import Snapshot
 
 

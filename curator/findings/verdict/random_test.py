@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from curator.graph.sample import Floats, Ints, Mask, SampleGraph
-from curator.predictions.cells import CellIds
-from curator.predictions.frames import CandidateCells
-from curator.predictions.measures import Measure
-from curator.predictions.models import Predictor
-from curator.predictions.planned import PlannedTest
-from curator.predictions.values import PlainGuess, ValueRange
-from curator.sampling.design import SampleDesign
+from curator.compute.graph.sample import Floats, Ints, Mask, SampleGraph
+from curator.compute.sampling.design import SampleDesign
+from curator.data.predictions.cells import CellIds
+from curator.data.predictions.frames import CandidateCells
+from curator.data.predictions.measures import Measure
+from curator.data.predictions.models import Predictor
+from curator.data.predictions.planned import PlannedTest
+from curator.data.predictions.values import PlainGuess, ValueRange
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from curator.findings.verdict import wording
-from curator.showing import Shown, sentences
+from curator.output.showing import Shown, sentences
 
 if TYPE_CHECKING:
-    from curator.charts import ResultChart
+    from curator.output.charts import ResultChart
 
 Table = tuple[list[str], list[list[str]]]
 _PLACE = {"kind": str, "part": str, "answers": int}
@@ -55,7 +55,7 @@ class ModelVerdict(Shown):
 
     @property
     def charts(self) -> "dict[str, ResultChart]":
-        from curator.charts import interval_chart
+        from curator.output.charts import interval_chart
 
         measure, parts = self._figures["measure"], list(self._parts())
         names = [at["part"] for at, _ in parts]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from curator.sampling import FEWEST_ANSWERS, FEWEST_PEOPLE
+from curator.compute.sampling import FEWEST_ANSWERS, FEWEST_PEOPLE
 from curator.text import count, percent, some
 
 Figures = dict[str, Any]

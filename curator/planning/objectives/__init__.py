@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from curator.plan_options import OBJECTIVES
+from curator.planning.options import OBJECTIVES
 
 if TYPE_CHECKING:
     from curator.planning.effort import Effort

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from curator.graph.sample import Ints, Side
+from curator.compute.graph.sample import Ints, Side
 from curator.planning.check import Checked, Fault
 from curator.planning.effort import Effort
 from curator.planning.problem import Problem

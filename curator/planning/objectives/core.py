@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from curator.compute.graph.minimums import Minimums
+from curator.compute.graph.sample import Side, distinct_sides
 from curator.errors import InputError, NoPlanError
-from curator.graph.minimums import Minimums
-from curator.graph.sample import Side, distinct_sides
-from curator.plan_options import flag
 from curator.planning.check import Checked, Fault, broken_rules
 from curator.planning.objectives.base import Description, Figures, Objective
+from curator.planning.options import flag
 from curator.planning.problem import MAX_TASKS, Problem
 from curator.planning.results import sentences
 from curator.planning.results.figures import effect_figures, proof_figures

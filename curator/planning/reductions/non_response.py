@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from curator.pairing.market import Market
+from curator.compute.pairing.market import Market
 from curator.planning.effort import Effort
 from curator.planning.problem import Pairs, Problem
 from curator.planning.reductions.reduction import Reduction, Solver, Step, as_if_answered

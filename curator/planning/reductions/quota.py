@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from curator.graph.sample import Ints
-from curator.pairing.assign import assign
-from curator.pairing.market import Market
-from curator.pairing.shares import fill
+from curator.compute.graph.sample import Ints
+from curator.compute.pairing.assign import assign
+from curator.compute.pairing.market import Market
+from curator.compute.pairing.shares import fill
 from curator.planning.effort import Effort
 from curator.planning.incumbent import Incumbent
 from curator.planning.problem import Pairs, Problem, Quota

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from curator.graph.sample import Ints, SampleGraph
-from curator.pairing.rules import NO_CAP
+from curator.compute.graph.sample import Ints, SampleGraph
+from curator.compute.pairing.rules import NO_CAP
 from curator.planning.effort import Effort
 from curator.planning.problem import Pairs, Problem, Tastes
 from curator.planning.reductions.reduction import Reduction, Solver

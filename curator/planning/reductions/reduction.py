@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from curator.pairing.market import Market
+from curator.compute.pairing.market import Market
 from curator.planning.effort import Effort
 from curator.planning.problem import Pairs, Problem
 from curator.planning.solution import Blocked, Bound, Result

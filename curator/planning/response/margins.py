@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy.special import bdtrc
 
-from curator.graph.sample import Floats, Ints
-from curator.pairing.market import Market
+from curator.compute.graph.sample import Floats, Ints
+from curator.compute.pairing.market import Market
 from curator.planning.problem import Problem, Response
 
 RATE_STEPS = 50

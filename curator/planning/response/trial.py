@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from curator.graph.cores import neighbours_within
-from curator.graph.sample import Floats, Ints, Mask, SampleGraph
+from curator.compute.graph.cores import neighbours_within
+from curator.compute.graph.sample import Floats, Ints, Mask, SampleGraph
 from curator.planning.problem import Pairs, Problem, Response
 from curator.planning.response.kernels import Stakes, list_links, play
 

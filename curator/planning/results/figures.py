@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from curator.graph.minimums import Minimums
-from curator.graph.sample import Ints
-from curator.pairing.assign import assign
-from curator.pairing.market import Market
+from curator.compute.graph.minimums import Minimums
+from curator.compute.graph.sample import Ints
+from curator.compute.pairing.assign import assign
+from curator.compute.pairing.market import Market
 from curator.planning.check import Checked
 from curator.planning.effort import Effort
 from curator.planning.problem import Pairs, Response

@@ -8,11 +8,11 @@ from typing import Any
 
 import polars as pl
 
-from curator.charts import ResultChart, bar_chart
 from curator.files import apart_from, written_whole
+from curator.output.charts import ResultChart, bar_chart
+from curator.output.showing import Shown, sentences
 from curator.planning.objectives import objective_named
 from curator.planning.results.sentences import caution, summary
-from curator.showing import Shown, sentences
 from curator.store.database import Database
 from curator.store.plans import StoredPlan, plan_tasks
 from curator.store.sources import source_files

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 import numpy as np
 import polars as pl
 
-from curator.graph.sample import SIDES, Ints, Side, distinct
+from curator.compute.graph.sample import SIDES, Ints, Side, distinct
 from curator.planning.check import Checked
 from curator.text import singular
 

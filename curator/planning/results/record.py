@@ -5,8 +5,8 @@ import hashlib
 import numpy as np
 import polars as pl
 
-from curator.graph.minimums import Minimums
-from curator.graph.sample import SIDES
+from curator.compute.graph.minimums import Minimums
+from curator.compute.graph.sample import SIDES
 from curator.planning.check import Checked
 from curator.planning.objectives import objective_named
 from curator.planning.results.figures import basic_figures

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from curator.graph.minimums import Minimums
+from curator.compute.graph.minimums import Minimums
 from curator.text import count, percent
 
 Figures = Mapping[str, Any]

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from curator.audit.groups import Grouping, grouping
+from curator.compute.graph.minimums import Minimums
+from curator.compute.graph.sample import SIDES, Ints, Mask, Side
 from curator.errors import InputError
-from curator.graph.minimums import Minimums
-from curator.graph.sample import SIDES, Ints, Mask, Side
 from curator.planning.objectives import objective_named
 from curator.planning.problem import Problem
 from curator.planning.request import Request

@@ -6,8 +6,8 @@ import re
 import numpy as np
 import polars as pl
 
+from curator.compute.graph.sample import Ints, Mask
 from curator.errors import InputError
-from curator.graph.sample import Ints, Mask
 from curator.planning.setup.numbers import per_row
 from curator.store.snapshot import Snapshot
 

@@ -9,13 +9,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from curator.engines.streamed import SOLVER_BYTES, StreamedGraph
-from curator.graph.cores import core_mask
+from curator.compute.graph.cores import core_mask
 from curator.planning.objectives import objective_named
 from curator.planning.objectives.core import CoreObjective
 from curator.planning.problem import Pairs
 from curator.planning.setup.context import PlanContext
 from curator.planning.solution import Result
+from curator.store.engines.streamed import SOLVER_BYTES, StreamedGraph
 
 _BYTES_PER_NODE, _BYTES_PER_PAIR, _BYTES_PER_TASK = 250, 60, 150  # at a plan's peak
 

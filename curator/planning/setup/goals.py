@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from curator.audit.groups import Grouping
+from curator.compute.graph.sample import SIDES, Floats, Ints, Mask
 from curator.errors import InputError
-from curator.graph.sample import SIDES, Floats, Ints, Mask
-from curator.plan_options import PlanOptions
+from curator.planning.options import PlanOptions
 from curator.planning.problem import Floor, Quota, Tastes
 from curator.planning.setup.lists import rows_of
 from curator.planning.setup.numbers import on_either_side

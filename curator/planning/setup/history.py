@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from curator.graph.sample import Floats
+from curator.compute.graph.sample import Floats
 from curator.planning.problem import Pairs
 from curator.store.plans import sent_tasks
 from curator.store.snapshot import Snapshot

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from curator.compute.graph.sample import SIDES, Ints, Mask, Side
+from curator.compute.pairing.rules import NO_CAP
+from curator.data.readers.numbers import parse_numbers
 from curator.errors import InputError
-from curator.graph.sample import SIDES, Ints, Mask, Side
-from curator.pairing.rules import NO_CAP
-from curator.plan_options import PlanOptions
+from curator.planning.options import PlanOptions
 from curator.planning.problem import Response, Rules
 from curator.planning.request import Request
 from curator.planning.results.sentences import amount
@@ -13,7 +14,6 @@ from curator.planning.setup.eligibility import eligibility
 from curator.planning.setup.history import History
 from curator.planning.setup.lists import pairs_of, rows_of
 from curator.planning.setup.numbers import Prices, on_either_side, per_row
-from curator.readers.numbers import parse_numbers
 from curator.store.plans import latest_options, marked_rows
 from curator.store.snapshot import Snapshot
 from curator.text import count

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from curator.compute.graph.sample import Ints, Side
+from curator.data.readers.pairs import read_listed_ids, read_pairs
 from curator.errors import InputError
-from curator.graph.sample import Ints, Side
-from curator.plan_options import flag
+from curator.planning.options import flag
 from curator.planning.problem import Pairs
 from curator.planning.request import Request
-from curator.readers.pairs import read_listed_ids, read_pairs
 from curator.store.plans import pairs_of_tasks
 from curator.store.snapshot import Snapshot
 from curator.text import count, some

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from curator.compute.graph.sample import SIDES, Floats, Ints, Mask, Side
+from curator.data.readers.numbers import attribute_numbers, is_blank
 from curator.errors import InputError
-from curator.graph.sample import SIDES, Floats, Ints, Mask, Side
-from curator.plan_options import MOST, flag
+from curator.planning.options import MOST, flag
 from curator.planning.request import Request
-from curator.readers.numbers import attribute_numbers, is_blank
 from curator.store.snapshot import Snapshot
 from curator.text import quoted
 

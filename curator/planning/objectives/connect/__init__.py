@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from curator.graph.minimums import Minimums
+from curator.compute.graph.minimums import Minimums
 from curator.planning.check import Checked, Fault
 from curator.planning.effort import Effort
 from curator.planning.objectives.base import Description, Figures

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from curator.pairing.assign import assign
-from curator.pairing.market import Market
+from curator.compute.pairing.assign import assign
+from curator.compute.pairing.market import Market
 from curator.planning.effort import Effort
 from curator.planning.incumbent import Incumbent
 from curator.planning.problem import Problem

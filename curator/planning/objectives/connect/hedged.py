@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from curator.pairing.assign import assign
+from curator.compute.pairing.assign import assign
 from curator.planning.effort import Effort
 from curator.planning.objectives.connect.cheapest import cheapest
 from curator.planning.problem import MAX_TASKS, Pairs, Problem

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from curator.graph.sample import Floats, Ints, Mask, distinct_sides
+from curator.compute.graph.sample import Floats, Ints, Mask, distinct_sides
 from curator.planning.effort import Effort
 from curator.planning.objectives.grow.selection.annealing import by_chosen_neighbours, places_in_asks
 from curator.planning.objectives.grow.selection.selector import Selector

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from curator.graph.sample import Ints, Mask
+from curator.compute.graph.sample import Ints, Mask
 from curator.planning import exact
 from curator.planning.effort import Effort
 from curator.planning.incumbent import Incumbent

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from curator.graph.cores import neighbours_within
-from curator.graph.sample import SIDES, Ints
-from curator.pairing.assign import assign
+from curator.compute.graph.cores import neighbours_within
+from curator.compute.graph.sample import SIDES, Ints
+from curator.compute.pairing.assign import assign
 from curator.planning.effort import Effort
 from curator.planning.objectives.grow.search import grow
 from curator.planning.problem import Pairs, Problem

@@ -5,7 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 from math import ceil
 
-from curator.pairing.market import Market
+from curator.compute.pairing.market import Market
 from curator.planning.check import Checked
 from curator.planning.effort import Effort
 from curator.planning.objectives.grow.selection.model import reachable_nodes

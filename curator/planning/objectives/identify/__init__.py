@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from curator.graph.cores import core_mask
+from curator.compute.graph.cores import core_mask
+from curator.compute.rigidity.exact import with_generic_points
+from curator.compute.rigidity.freedom import freedom
 from curator.planning.check import Checked
 from curator.planning.effort import Effort
 from curator.planning.objectives.base import Figures
@@ -12,8 +14,6 @@ from curator.planning.objectives.identify.stages import identify, timer
 from curator.planning.problem import Problem
 from curator.planning.reductions.reduction import as_if_answered, tasks_still_out
 from curator.planning.solution import Result, Value
-from curator.rigidity.exact import with_generic_points
-from curator.rigidity.freedom import freedom
 from curator.text import count
 
 if TYPE_CHECKING:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from curator.compute.graph.sample import SIDES, Ints, Mask
+from curator.compute.pairing.market import Market
+from curator.compute.rigidity import exact
+from curator.compute.rigidity.block import mask_of
+from curator.compute.rigidity.exact import Motions
 from curator.deadline import OutOfTime
-from curator.graph.sample import SIDES, Ints, Mask
-from curator.pairing.market import Market
 from curator.planning.problem import Pairs
-from curator.rigidity import exact
-from curator.rigidity.block import mask_of
-from curator.rigidity.exact import Motions
 
 MAX_LISTED_PAIRS = 3_000_000
 

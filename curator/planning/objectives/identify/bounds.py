@@ -4,11 +4,11 @@ from bisect import bisect_right
 
 import numpy as np
 
-from curator.graph.cores import core_mask
-from curator.graph.sample import SIDES, Ints
-from curator.pairing.market import Market
-from curator.pairing.shares import fill
-from curator.rigidity.freedom import degrees_of_freedom
+from curator.compute.graph.cores import core_mask
+from curator.compute.graph.sample import SIDES, Ints
+from curator.compute.pairing.market import Market
+from curator.compute.pairing.shares import fill
+from curator.compute.rigidity.freedom import degrees_of_freedom
 
 
 def _room(market: Market) -> tuple[Ints, Ints]:

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from curator.pairing.shares import fill
+from curator.compute.pairing.shares import fill
+from curator.compute.rigidity.exact import ExactDraw
+from curator.compute.rigidity.freedom import Freedom, Piece, freedom
 from curator.planning.effort import Effort
 from curator.planning.objectives.identify import kernels, outside
 from curator.planning.objectives.identify.algebra import Ledger, stiffen
 from curator.planning.problem import Pairs
-from curator.rigidity.exact import ExactDraw
-from curator.rigidity.freedom import Freedom, Piece, freedom
 
 BRACING_ROUNDS = 4
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from curator.graph.sample import Ints, Mask
-from curator.pairing.kernels import Openings, is_open
-from curator.pairing.rules import NO_CAP
+from curator.compute.graph.sample import Ints, Mask
+from curator.compute.pairing.kernels import Openings, is_open
+from curator.compute.pairing.rules import NO_CAP
 
 USER, ITEM = 0, 1
 UNLIMITED = NO_CAP // 2

@@ -9,15 +9,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from curator.graph.cores import neighbours_within
-from curator.graph.coverage import depths
-from curator.graph.sample import SIDES, Ints, Mask, SampleGraph
-from curator.pairing.market import Market
+from curator.compute.graph.cores import neighbours_within
+from curator.compute.graph.coverage import depths
+from curator.compute.graph.sample import SIDES, Ints, Mask, SampleGraph
+from curator.compute.pairing.market import Market
+from curator.compute.rigidity.block import mask_of
 from curator.planning.effort import Effort
 from curator.planning.objectives.identify import kernels
 from curator.planning.objectives.identify.bounds import ideal_shares
 from curator.planning.problem import Pairs, Rules
-from curator.rigidity.block import mask_of
 
 
 @dataclass(frozen=True, eq=False)

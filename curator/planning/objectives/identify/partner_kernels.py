@@ -6,8 +6,8 @@ import numpy as np
 from numba import boolean, int64, njit
 from numba.typed import Dict
 
-from curator.graph.sample import Floats, Ints
-from curator.pairing.kernels import Openings, is_open, liking
+from curator.compute.graph.sample import Floats, Ints
+from curator.compute.pairing.kernels import Openings, is_open, liking
 
 # Keys of pairs. Numba's sets never reclaim a removed slot, and a look-up in a full one does not end.
 Asked = dict[int, bool]

@@ -5,7 +5,7 @@ A peeled node's task may take any partner that was peeled after it, and still re
 
 import numpy as np
 
-from curator.graph.sample import Ints
+from curator.compute.graph.sample import Ints
 from curator.planning.effort import Effort
 from curator.planning.objectives.identify.algebra import Ledger
 from curator.planning.objectives.identify.partner_kernels import End, improve

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from curator.graph.sample import Floats, Ints, Mask
-from curator.pairing.market import Market
+from curator.compute.graph.sample import Floats, Ints, Mask
+from curator.compute.pairing.market import Market
+from curator.compute.rigidity.exact import Motions
+from curator.compute.rigidity.field import reduced
+from curator.compute.rigidity.kernels import PRIME
 from curator.planning.effort import Effort
 from curator.planning.problem import Pairs
-from curator.rigidity.exact import Motions
-from curator.rigidity.field import reduced
-from curator.rigidity.kernels import PRIME
 
 MAX_CELLS = 20_000
 MAX_WORK = 3e8

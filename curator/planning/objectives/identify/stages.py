@@ -7,9 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from curator.compute.graph.sample import Ints, Mask, SampleGraph
+from curator.compute.pairing.market import Market
+from curator.compute.rigidity import exact
+from curator.compute.rigidity.block import Block, mask_of
+from curator.compute.rigidity.bodies import seed_size
+from curator.compute.rigidity.exact import ExactDraw, Motions, with_generic_points
+from curator.compute.rigidity.freedom import Freedom, freedom
 from curator.deadline import OutOfTime
-from curator.graph.sample import Ints, Mask, SampleGraph
-from curator.pairing.market import Market
 from curator.planning.effort import Effort
 from curator.planning.objectives.identify import bounds, small
 from curator.planning.objectives.identify.algebra import MAX_LISTED_PAIRS, Ledger, stiffen, useful_pairs
@@ -20,11 +25,6 @@ from curator.planning.polish import tastes_of
 from curator.planning.problem import Pairs, Problem, Response, Tastes
 from curator.planning.reductions.reduction import taking
 from curator.planning.solution import Blocked, Bound, Result, Solution
-from curator.rigidity import exact
-from curator.rigidity.block import Block, mask_of
-from curator.rigidity.bodies import seed_size
-from curator.rigidity.exact import ExactDraw, Motions, with_generic_points
-from curator.rigidity.freedom import Freedom, freedom
 
 
 @dataclass(frozen=True, eq=False)

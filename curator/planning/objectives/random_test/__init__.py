@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from curator.compute.sampling.drawing import draw
+from curator.data.predictions.cells import cells_of
 from curator.errors import InputError
 from curator.planning.check import Checked
 from curator.planning.effort import Effort
@@ -13,8 +15,6 @@ from curator.planning.objectives.random_test.sizing import Drawing, prepare_draw
 from curator.planning.objectives.random_test.wording import paragraphs
 from curator.planning.problem import Pairs, Problem
 from curator.planning.solution import Result, Solution
-from curator.predictions.cells import cells_of
-from curator.sampling.drawing import draw
 
 if TYPE_CHECKING:
     from curator.planning.request import Request

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from curator.compute.graph.coverage import depths
+from curator.compute.graph.sample import SIDES, Ints
+from curator.data.predictions.cells import cells_of
+from curator.data.predictions.frames import frame_figures
+from curator.data.predictions.planned import keys_in_nums
+from curator.data.predictions.reading import named_sources
 from curator.files import apart_from, written_whole
-from curator.graph.coverage import depths
-from curator.graph.sample import SIDES, Ints
 from curator.planning.objectives.base import Description
 from curator.planning.objectives.random_test.sizing import Drawing
-from curator.predictions.cells import cells_of
-from curator.predictions.frames import frame_figures
-from curator.predictions.planned import keys_in_nums
-from curator.predictions.reading import named_sources
 from curator.store import drawn_tests
 from curator.store.database import Connection
 from curator.store.drawn_tests import StoredFrame

@@ -5,11 +5,11 @@ from itertools import combinations
 import numpy as np
 from scipy.special import ndtri
 
-from curator.graph.sample import Floats, Ints, Mask
+from curator.compute.graph.sample import Floats, Ints, Mask
+from curator.data.predictions.measures import Measure
+from curator.data.predictions.models import all_predict
+from curator.data.predictions.values import PlainGuess, is_word
 from curator.planning.objectives.random_test.framing import DrawField
-from curator.predictions.measures import Measure
-from curator.predictions.models import all_predict
-from curator.predictions.values import PlainGuess, is_word
 
 LEVEL = 0.95
 FEWEST_IN_PILOT = 30

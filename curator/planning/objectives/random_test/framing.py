@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from curator.compute.graph.sample import SIDES, Floats, Ints, distinct
+from curator.data.predictions.cells import CellIds, cells_of, found_in
+from curator.data.predictions.frames import Block, CandidateCells, CellFrame
+from curator.data.predictions.measures import Measure, TopK, measure_named
+from curator.data.predictions.models import Predictor, all_predict, listed_keys, predicted
+from curator.data.predictions.planned import PlannedTest, candidates_in_rows
+from curator.data.predictions.ranking import has_list, list_weights, top_cells
+from curator.data.predictions.reading import named_sources, read_model
+from curator.data.predictions.values import PlainGuess, ValueRange, observed_values
 from curator.errors import InputError, NoPlanError
-from curator.graph.sample import SIDES, Floats, Ints, distinct
-from curator.predictions.cells import CellIds, cells_of, found_in
-from curator.predictions.frames import Block, CandidateCells, CellFrame
-from curator.predictions.measures import Measure, TopK, measure_named
-from curator.predictions.models import Predictor, all_predict, listed_keys, predicted
-from curator.predictions.planned import PlannedTest, candidates_in_rows
-from curator.predictions.ranking import has_list, list_weights, top_cells
-from curator.predictions.reading import named_sources, read_model
-from curator.predictions.values import PlainGuess, ValueRange, observed_values
 from curator.store.drawn_tests import stored_candidates
 
 if TYPE_CHECKING:

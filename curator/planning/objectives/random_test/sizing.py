@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from curator.compute.graph.sample import SIDES, Floats
+from curator.compute.sampling.chances import TooLittle, draw_chances, wanted_shape
+from curator.compute.sampling.limits import DrawLimits, DrawSide
+from curator.data.predictions.cells import cells_of
+from curator.data.predictions.frames import CANDIDATES_PER_TASK
 from curator.errors import InputError, NoPlanError
-from curator.graph.sample import SIDES, Floats
 from curator.planning.objectives.random_test.forecast import Forecast
 from curator.planning.objectives.random_test.framing import DrawField, Framer
 from curator.planning.problem import Pairs
 from curator.planning.results.sentences import amount
-from curator.predictions.cells import cells_of
-from curator.predictions.frames import CANDIDATES_PER_TASK
-from curator.sampling.chances import TooLittle, draw_chances, wanted_shape
-from curator.sampling.limits import DrawLimits, DrawSide
 
 if TYPE_CHECKING:
     from curator.planning.setup.context import PlanContext

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from curator.compute.sampling import FEWEST_ANSWERS
 from curator.planning.objectives.base import Figures
 from curator.planning.results.sentences import remarks, size, workload
-from curator.sampling import FEWEST_ANSWERS
 from curator.text import count, percent, some
 
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from curator.consensus.dawid_skene import dawid_skene
-from curator.consensus.labels import CrowdLabels
+from curator.compute.consensus.dawid_skene import dawid_skene
+from curator.compute.consensus.labels import CrowdLabels
 from curator.errors import InputError
 from curator.planning.check import Checked
 from curator.planning.effort import Effort

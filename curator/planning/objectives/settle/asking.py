@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from curator.consensus.labels import Consensus
-from curator.graph.sample import Floats, Ints
-from curator.pairing.market import Market
-from curator.pairing.rules import NO_CAP, Pairs, Rules
+from curator.compute.consensus.labels import Consensus
+from curator.compute.graph.sample import Floats, Ints
+from curator.compute.pairing.market import Market
+from curator.compute.pairing.rules import NO_CAP, Pairs, Rules
 from curator.planning.problem import Problem
 
 # With no cap on a worker, the round is shared among at least this part of those who can be asked.

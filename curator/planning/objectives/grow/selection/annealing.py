@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from curator.graph.sample import Floats, Ints, Mask
+from curator.compute.graph.sample import Floats, Ints, Mask
 from curator.planning.effort import Effort
 from curator.planning.objectives.grow.selection.annealing_kernels import SLACK, Landscape, Walk, wander
 from curator.planning.objectives.grow.selection.guide import Guide

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from curator.graph.sample import Floats, Ints, Mask
+from curator.compute.graph.sample import Floats, Ints, Mask
 
 MOVES_PER_PRICE_STEP = 256
 PRICE_STEP = 0.02

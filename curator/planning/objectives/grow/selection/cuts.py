@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from curator.graph.sample import Floats, Mask
+from curator.compute.graph.sample import Floats, Mask
 from curator.planning.objectives.grow.selection.rows import Row, RowMaker
 
 MAX_CUTS = 32

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from curator.graph import kernels
-from curator.graph.cores import core_mask, neighbours_within
-from curator.graph.sample import Floats, Ints, Mask, SampleGraph
-from curator.pairing.market import Market
+from curator.compute.graph import kernels
+from curator.compute.graph.cores import core_mask, neighbours_within
+from curator.compute.graph.sample import Floats, Ints, Mask, SampleGraph
+from curator.compute.pairing.market import Market
 from curator.planning.objectives.grow.selection.rows import Row, RowMaker
 from curator.planning.problem import Problem
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from curator.graph.sample import Floats, Mask
+from curator.compute.graph.sample import Floats, Mask
 from curator.planning.effort import Effort
 from curator.planning.objectives.grow.selection import relaxation_kernels as kernels
 from curator.planning.objectives.grow.selection.model import Model

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from curator.graph.sample import Floats, Ints, Mask
+from curator.compute.graph.sample import Floats, Ints, Mask
 
 CHOSEN, LACK, NEED_PRICE, CAP_PRICE = range(4)  # columns of Point.nodes
 COUNTED, FIRST_PRICE, SECOND_PRICE = range(3)  # columns of Point.links

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from curator.graph.sample import SIDES, Floats, Ints, Mask
-from curator.pairing.market import Market
-from curator.pairing.rules import NO_CAP
+from curator.compute.graph.sample import SIDES, Floats, Ints, Mask
+from curator.compute.pairing.market import Market
+from curator.compute.pairing.rules import NO_CAP
 from curator.planning.problem import Problem
 
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from curator.graph.sample import Ints, Mask
-from curator.pairing.assign import Assignment, assign
-from curator.pairing.market import Market
+from curator.compute.graph.sample import Ints, Mask
+from curator.compute.pairing.assign import Assignment, assign
+from curator.compute.pairing.market import Market
 from curator.planning.effort import Effort
 from curator.planning.objectives.grow.selection.annealing import anneal
 from curator.planning.objectives.grow.selection.cuts import EligibilityCuts

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from curator.graph.sample import Floats, Ints, Mask
+from curator.compute.graph.sample import Floats, Ints, Mask
 from curator.planning.objectives.grow.selection.annealing_kernels import SLACK, Landscape
 
 SAMPLED_FALL = 400  # a larger fall is judged by its first nodes

@@ -8,7 +8,7 @@ from bisect import bisect_left
 
 import numpy as np
 
-from curator.graph.sample import Floats, Mask
+from curator.compute.graph.sample import Floats, Mask
 from curator.planning.objectives.grow.selection.model import Model
 
 MIN_ALIKE, MIN_SHARE = 8, 0.25

@@ -1,0 +1,102 @@
+"""Who has come, who is still here, and how long people stay.
+
+Absence is counted in requests for a question, so a campaign of a month and its rehearsal read alike.
+"""
+
+import time
+from bisect import bisect
+from collections import deque
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from curator.compute.graph.sample import Ints
+
+USUAL_STAY = 6
+GAPS_KEPT = 200
+# People are taken to be steady on this much evidence, for as long as no more than this share leave.
+EVIDENCE, LEAVERS = 25, 0.05
+FEWEST_IN_A_CROWD = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Attendance:
+    """`stay` is the mean number of tasks that a person takes, and `rate` the share that they answer.
+
+    People are *steady* when they stay for as long as they are given questions.
+    """
+
+    present: Ints
+    stay: float
+    rate: float
+    is_steady: bool
+    more_come: bool
+
+    def is_crowd_for(self, tasks: float) -> bool:
+        """Whether those who are here would take these tasks twice over."""
+        return len(self.present) >= FEWEST_IN_A_CROWD and len(self.present) * self.stay > 2 * tasks
+
+
+@dataclass(eq=False)
+class Turnout:
+    """Arrays run over user rows."""
+
+    last_seen: Ints  # 0 for someone who has not come
+    refusals: Ints  # in a row
+    gaps: deque[int] = field(default_factory=lambda: deque(maxlen=GAPS_KEPT))
+    requests: int = 0
+    last_arrival: int = 0
+    handed_at: list[float] = field(default_factory=list)
+    answered: int = 0
+    missed: int = 0
+    awaited_since: float = field(default_factory=time.monotonic)  # when a wanted person last came
+
+    @classmethod
+    def of(cls, num_users: int) -> "Turnout":
+        return cls(np.zeros(num_users, np.int64), np.zeros(num_users, np.int64))
+
+    def renumbered(self, old_rows: Ints) -> "Turnout":
+        """`old_rows` is -1 for someone new. If nobody is, this one goes on, and so misses no request."""
+        if np.array_equal(old_rows, np.arange(len(self.last_seen))):
+            return self
+        last_seen, refusals = (own[old_rows] * (old_rows >= 0) for own in (self.last_seen, self.refusals))
+        return replace(self, last_seen=last_seen, refusals=refusals, gaps=self.gaps.copy())
+
+    def sees(self, user: int) -> None:
+        self.requests += 1
+        if not self.last_seen[user]:
+            self.last_arrival = self.requests
+        elif not self.refusals[user]:
+            self.gaps.append(self.requests - int(self.last_seen[user]))
+        self.last_seen[user] = self.requests
+
+    def serves(self, user: int, has_task: bool, now: float) -> None:
+        self.handed_at += [now] * has_task
+        self.refusals[user] = 0 if has_task else self.refusals[user] + 1
+
+    @property
+    def pace(self) -> float:
+        """The tasks handed out in the later half of the time so far, over those in the earlier half."""
+        if len(self.handed_at) < EVIDENCE:
+            return 1.0
+        earlier = bisect(self.handed_at, (self.handed_at[0] + self.handed_at[-1]) / 2)
+        return (len(self.handed_at) - earlier) / earlier
+
+    def reading(self) -> Attendance:
+        """Someone has left once they are silent for far longer than others are between two questions."""
+        visitors, gaps = np.flatnonzero(self.last_seen > 0), sorted(self.gaps)
+        patience = 2 * gaps[len(gaps) * 9 // 10] + 1 if gaps else self.requests
+        recent, refusals = self.last_seen[visitors] >= self.requests - patience, self.refusals[visitors]
+        # Whoever is sent away is gone, unless they show that they keep looking in.
+        present, left = visitors[recent & (refusals != 1)], np.count_nonzero(~recent & (refusals == 0))
+        # A miss speaks strongly against steadiness, and many people taking turns speak for it.
+        in_turn = len(present) - 1 if not gaps or len(present) >= EVIDENCE else 0
+        evidence = self.answered - 5 * self.missed + 4 * in_turn
+        lull = 100 + 20 * self.last_arrival / max(1, len(visitors))
+        return Attendance(
+            present=present,
+            stay=(len(self.handed_at) + USUAL_STAY) / (left + 1),
+            rate=(self.answered + 1) / (self.answered + self.missed + 1),
+            is_steady=bool(evidence >= EVIDENCE and left <= LEAVERS * len(visitors)),
+            more_come=self.requests - self.last_arrival < lull,
+        )

@@ -1,0 +1,101 @@
+"""What every request passes through: its rate, the limits on its body, and the headers of its reply."""
+
+import asyncio
+import re
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from curator.campaign.serving.messages import Refusal
+from curator.campaign.serving.settings import RateLimits
+
+MAX_BODY_BYTES = 32_768
+BODY_SECONDS = 30
+# A burst may use this many seconds' worth of requests at once.
+ADDRESS_BURST_SECONDS, LINK_BURST_SECONDS = 2, 10
+_MOST_REMEMBERED = 100_000
+
+# Whatever stands before the link is a proxy's path prefix.
+_LINK = re.compile(r"/(?:t|join|organiser)/([0-9a-f]{32})(?:/[\w./-]*)?$")
+_HEADERS = {
+    b"content-security-policy": b"default-src 'none'; frame-ancestors 'none'; sandbox",
+    b"referrer-policy": b"no-referrer",
+    b"cache-control": b"no-store",
+    b"x-content-type-options": b"nosniff",
+    b"x-robots-tag": b"noindex, nofollow",
+}
+
+Body = TypeVar("Body", bound=BaseModel)
+
+
+class Allowances:
+    """A token bucket for each key, kept as the time at which it will be full again."""
+
+    def __init__(self, burst_seconds: float) -> None:
+        self._burst_seconds, self._full_at = burst_seconds, dict[str, float]()
+
+    def admits(self, key: str, rate: float) -> bool:
+        now = time.monotonic()
+        full_at = max(self._full_at.get(key, now), now)
+        if full_at - now >= self._burst_seconds:
+            return False
+        if len(self._full_at) >= _MOST_REMEMBERED:
+            self._full_at.clear()
+        self._full_at[key] = full_at + 1 / rate
+        return True
+
+
+class RequestGuard:
+    def __init__(self, app: ASGIApp, limits: Callable[[], RateLimits]) -> None:
+        self._app, self._limits = app, limits
+        self._addresses, self._links = Allowances(ADDRESS_BURST_SECONDS), Allowances(LINK_BURST_SECONDS)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = list((_HEADERS | dict(message["headers"])).items())
+            await send(message)
+
+        app, link = self._app, _LINK.search(scope["path"])
+        if link:
+            scope["path"] = link[0].rstrip("/")
+        if not self._admits(scope, link):
+            app = refused(Refusal(429, "busy", "Too many requests. Try again in a moment."))
+        await app(scope, receive, send_with_headers)
+
+    def _admits(self, scope: Scope, link: re.Match[str] | None) -> bool:
+        limits, address = self._limits(), (scope.get("client") or ("",))[0]
+        # A whole hall shares the link for joining, so only its address is limited.
+        is_personal = link and not link[0].startswith("/join/")
+        if link and is_personal and not self._links.admits(link[1], limits.per_link):
+            return False
+        return self._addresses.admits(address, limits.per_address)
+
+
+def refused(refusal: Refusal) -> Response:
+    headers = {429: {"Retry-After": "1"}, 413: {"Connection": "close"}}.get(refusal.status)
+    return JSONResponse({"error": refusal.code, "message": refusal.message}, refusal.status, headers)
+
+
+async def read_body(request: Request, shape: type[Body]) -> Body:
+    too_large = Refusal(413, "too_large", f"A request's body is limited to {MAX_BODY_BYTES:,} bytes.")
+    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+        raise too_large
+    body = b""
+    try:
+        async with asyncio.timeout(BODY_SECONDS):
+            async for part in request.stream():
+                if len(body := body + part) > MAX_BODY_BYTES:
+                    raise too_large
+        return shape.model_validate_json(body or b"{}")
+    except (TimeoutError, ClientDisconnect) as error:
+        raise Refusal(408, "timeout", "The request's body did not arrive.") from error
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = first["msg"].removeprefix("Value error, ")
+        raise Refusal(422, "bad_request", ": ".join([*map(str, first["loc"][:1]), cause]) + ".") from error

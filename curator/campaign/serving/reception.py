@@ -1,0 +1,169 @@
+"""What volunteers and the organiser can do. A change is judged, made durable, then seen."""
+
+import asyncio
+import hmac
+import secrets
+from collections import defaultdict
+from datetime import timedelta
+
+from curator.campaign.scale import OffScale
+from curator.campaign.serving import events
+from curator.campaign.serving.edition import Edition
+from curator.campaign.serving.journal import Journal
+from curator.campaign.serving.messages import JoinRequest, Refusal, ReplyRequest
+from curator.campaign.serving.roster import Roster, ServedTask, Volunteer
+from curator.campaign.spelling import Value, spelled
+from curator.store.inbox import InboxFile
+from curator.store.task_states import now
+
+
+class Reception:
+    def __init__(self, inbox: InboxFile, edition: Edition) -> None:
+        self.journal, self.edition = Journal(inbox, self._apply), edition
+        self._turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._handing: dict[str, str] = {}  # the item on its way to each person
+        self._joining: dict[str, str] = {}  # the person that each new token will be
+
+    @property
+    def roster(self) -> Roster:
+        return self.edition.roster
+
+    @property
+    def is_joining_open(self) -> bool:
+        joining, taken = self.edition.settings.joining, len(self.roster.walk_ins) + len(self._joining)
+        return joining.open and not self.roster.is_joining_paused and taken < joining.cap
+
+    def take_up(self, edition: Edition) -> None:
+        """Go on from a newer reading of the project, which lacks only the unfolded events."""
+        self.edition = edition
+        for _, event in self.journal.unfolded:
+            self._apply(event)
+        for user, item in self._handing.items():
+            self._note(user, item, "sent")
+
+    def needs_consent(self, person: Volunteer) -> bool:
+        return self.edition.settings.consent not in (None, person.consent)
+
+    async def next_task(self, user: str) -> ServedTask | None:
+        async with self._turns[user]:
+            if task := self._admitted(user).next_task:
+                return task
+            dispatcher = self.edition.dispatcher
+            if dispatcher is None or (item := dispatcher.choose(user)) is None:
+                return None
+            task_id = f"L{dispatcher.plan_id}-{secrets.token_hex(6).upper()}"
+            self._handing[user], cost = item, dispatcher.price(user, item)
+            self._note(user, item, "sent")
+            try:
+                await self.journal.record(
+                    events.HandedOut(
+                        user=user, task_id=task_id, item=item, plan_id=dispatcher.plan_id, cost=cost
+                    )
+                )
+            except Exception:
+                self._note(user, item, "expired")
+                raise
+            finally:
+                del self._handing[user]
+            return self.roster.volunteer(user).next_task
+
+    async def reply(self, user: str, request: ReplyRequest) -> ServedTask:
+        """The task as it stands afterwards. A repeated or an older reply changes nothing."""
+        async with self._turns[user]:
+            if (task := self._admitted(user).tasks.get(request.task_id)) is None:
+                raise Refusal(404, "unknown_task", "This link has no such task.")
+            value = None if request.value is None else self._on_scale(request.value)
+            predicate = (
+                request.predicate or None if value is not None and self.edition.form.predicates else None
+            )
+            if request.revision is None:
+                standing = {"answered": "answer", "declined": "decline"}.get(task.state, "clear")
+                if (request.kind, value, predicate) == (standing, task.value, task.predicate):
+                    return task
+            elif task.revision is not None and request.revision <= task.revision:
+                return task
+            await self.journal.record(
+                events.Replied(
+                    kind=request.kind,
+                    user=user,
+                    task_id=task.task_id,
+                    value=value,
+                    predicate=predicate,
+                    revision=request.revision,
+                )
+            )
+            return self.roster.volunteer(user).tasks.get(task.task_id, task)
+
+    async def consent(self, user: str) -> None:
+        async with self._turns[user]:
+            if self.needs_consent(self._present(user)):
+                await self.journal.record(
+                    events.Consented(user=user, text=self.edition.settings.consent or "")
+                )
+
+    async def withdraw(self, user: str) -> None:
+        async with self._turns[user]:
+            if self.roster.volunteer(user).withdrawal is None:
+                await self.journal.record(events.Withdrew(user=user))
+
+    async def join(self, request: JoinRequest) -> str:
+        """The new person's token. The same `key` gives the same person."""
+        settings = self.edition.settings
+        if settings.consent and not request.consent:
+            raise Refusal(403, "consent", "Joining needs consent.")
+        attributes = request.checked_against(settings.joining.questions)
+        key = request.key or secrets.token_hex(16)
+        token = hmac.new(key.encode(), (self.roster.state.join_token or "").encode(), "sha256").hexdigest()[
+            :32
+        ]
+        if token not in self.roster.users_by_token:
+            await self._admit(token, attributes)
+        await self.consent(self.roster.users_by_token[token])
+        return token
+
+    async def let_overdue_lapse(self) -> None:
+        if dispatcher := self.edition.dispatcher:
+            limit = now() - timedelta(seconds=min(dispatcher.patience, 1e9))
+            overdue = [
+                events.Lapsed(user=user, task_id=task)
+                for task, (user, at) in self.roster.in_hand.items()
+                if at < limit
+            ]
+            await asyncio.gather(*map(self.journal.record, overdue), return_exceptions=True)
+
+    async def _admit(self, token: str, attributes: dict[str, str]) -> None:
+        if token in self._joining:
+            raise Refusal(429, "busy", "This sign-up is being stored. Send it again.")
+        if not self.is_joining_open or token in self.roster.barred_tokens:
+            raise Refusal(403, "joining_closed", "Joining is closed.")
+        # A plan may have kept places, with tasks, for people yet to be recruited.
+        places = (recruit for recruit in self.roster.recruits if recruit not in self._joining.values())
+        user = self._joining[token] = next(places, f"walk-in-{secrets.token_hex(6)}")
+        try:
+            await self.journal.record(events.Joined(user=user, token=token, attributes=attributes))
+        finally:
+            del self._joining[token]
+
+    def _present(self, user: str) -> Volunteer:
+        if (person := self.roster.volunteer(user)).withdrawal is not None:
+            raise Refusal(410, "withdrawn", "This person has withdrawn.")
+        return person
+
+    def _admitted(self, user: str) -> Volunteer:
+        if self.needs_consent(person := self._present(user)):
+            raise Refusal(403, "consent", "Consent comes first: POST to this link's /consent.")
+        return person
+
+    def _on_scale(self, value: Value) -> Value:
+        try:
+            return self.edition.form.scale.read(spelled(value))
+        except OffScale as error:
+            raise Refusal(422, "off_scale", f"{error}.") from error
+
+    def _apply(self, event: events.Event) -> None:
+        if task := self.roster.apply(event):
+            self._note(event.user, task.item, task.state)  # type: ignore[union-attr]
+
+    def _note(self, user: str, item: str, state: str) -> None:
+        if dispatcher := self.edition.dispatcher:
+            dispatcher.note(user, item, state)

@@ -1,0 +1,173 @@
+"""Starting and stopping the server."""
+
+import asyncio
+import os
+import socket
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware.gzip import GZipMiddleware
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import ASGIApp
+
+from curator.campaign.serving.dispatching import Dispatch
+from curator.campaign.serving.folding import open_inbox
+from curator.campaign.serving.guard import RequestGuard, refused
+from curator.campaign.serving.keeping import Upkeep
+from curator.campaign.serving.messages import Refusal
+from curator.campaign.serving.organiser_routes import OrganiserRoutes
+from curator.campaign.serving.pages import notice_page, page_response
+from curator.campaign.serving.reception import Reception
+from curator.campaign.serving.syncing import ProjectSync
+from curator.campaign.serving.volunteer_routes import VolunteerRoutes
+from curator.control import StopSignal
+from curator.errors import InputError, StoreError
+from curator.notices import notice
+from curator.store.database import Database
+
+# After a live job is done, so that the last people see its end and can change their last answer.
+GRACE_SECONDS = 10.0
+# Another command may be emptying the inbox of a server that was killed.
+INBOX_WAIT_SECONDS = 5.0
+BACKLOG, OPEN_FILES = 2048, 10_240
+
+
+@dataclass(frozen=True)
+class Listening:
+    url: str
+    organiser_url: str = field(repr=False)
+
+
+def run_server(
+    database: Database,
+    host: str,
+    port: int,
+    dispatch: Dispatch | None = None,
+    ready: Callable[[Listening], object] | None = None,
+    stop: StopSignal | None = None,
+) -> None:
+    """Serve until `stop` is set, Ctrl-C is pressed or a live job is done."""
+    if database.path is None:
+        raise InputError("A project in memory cannot be served.", "Give `Project` a path.")
+    with closing(open_inbox(database, INBOX_WAIT_SECONDS)) as inbox:
+        sync = ProjectSync(database, dispatch)
+        with _bound(host, port) as listener:
+            upkeep = Upkeep(sync, inbox, Reception(inbox, sync.first_edition(inbox)))
+            if upkeep.reception.edition.cards.lack_titles:
+                notice(
+                    "The items have no titles, so people will see bare ids. `curator attributes` adds them."
+                )
+            _allow_many_connections()
+            config = uvicorn.Config(
+                _application(upkeep, database),
+                log_config=None,
+                log_level="error",
+                access_log=False,  # It would hold every link.
+                server_header=False,
+                lifespan="off",
+                ws="none",
+                backlog=BACKLOG,
+                timeout_keep_alive=75,
+                timeout_graceful_shutdown=5,
+            )
+            with asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
+                runner.run(_serve(_QuietServer(config), listener, upkeep, ready, stop))
+
+
+class _QuietServer(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Signals are the caller's, who passes them on as `stop`."""
+        yield
+
+
+async def _serve(
+    server: uvicorn.Server,
+    listener: socket.socket,
+    upkeep: Upkeep,
+    ready: Callable[[Listening], object] | None,
+    stop: StopSignal | None,
+) -> None:
+    listener.listen(BACKLOG)
+    stopping = asyncio.Event()
+    serving, keeping = (
+        asyncio.create_task(server.serve([listener])),
+        asyncio.create_task(upkeep.run(stopping)),
+    )
+    try:
+        if ready:
+            host, port = listener.getsockname()[:2]
+            url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+            ready(Listening(url, f"{url}/organiser/{upkeep.reception.roster.state.organiser_token}"))
+        busy_at = time.monotonic()
+        while not (serving.done() or (stop and stop.is_set())):
+            dispatcher = upkeep.reception.edition.dispatcher
+            if not (dispatcher and dispatcher.is_done):
+                busy_at = time.monotonic()
+            elif time.monotonic() - busy_at > GRACE_SECONDS:
+                notice(f"The job is done. {dispatcher.summary}")
+                break
+            await asyncio.sleep(0.1)
+    finally:
+        server.should_exit = True
+        stopping.set()
+        await asyncio.gather(serving, keeping)
+        await upkeep.finish()
+
+
+def _application(upkeep: Upkeep, database: Database) -> ASGIApp:
+    routes = [*VolunteerRoutes(upkeep).routes, *OrganiserRoutes(upkeep, database).routes]
+    app = Starlette(
+        routes=routes, exception_handlers=dict.fromkeys((Refusal, HTTPException, StoreError), _refuse)
+    )
+    app.router.redirect_slashes = False
+    return RequestGuard(GZipMiddleware(app, 1000, 5), lambda: upkeep.reception.edition.settings.limits)
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    if isinstance(error, StoreError):
+        error = Refusal(
+            507, "not_stored", "Not saved: the server cannot write to its disk. Send it again later."
+        )
+    elif isinstance(error, HTTPException):
+        error = Refusal(
+            error.status_code, "no_route", "There is nothing here. Open the whole link that you were given."
+        )
+    assert isinstance(error, Refusal)
+    if request.method == "GET" and "text/html" in request.headers.get("accept", ""):
+        return page_response(notice_page(error.message), status=error.status)
+    return refused(error)
+
+
+def _allow_many_connections() -> None:
+    """Each is an open file, and the usual limit of 1,024 or 256 is less than a full hall."""
+    with suppress(ImportError, ValueError, OSError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, OPEN_FILES)
+        if 0 <= soft < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
+@contextmanager
+def _bound(host: str, port: int) -> Iterator[socket.socket]:
+    """Bound but not yet listening, so that a connection is accepted only when it can be answered."""
+    with socket.socket(
+        socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP
+    ) as listener:
+        try:
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name == "posix")
+            listener.bind((host, port))
+        except (OSError, OverflowError, TypeError) as error:
+            cause = getattr(error, "strerror", None) or str(error).rstrip(".")
+            raise InputError(
+                f"Cannot listen on {host}:{port}: {cause}.", "Choose another --port or --host."
+            ) from error
+        yield listener

@@ -1,0 +1,77 @@
+"""What every method of `Project` stands on: the database, and the data at its present revision."""
+
+from pathlib import Path
+from typing import Any, Self
+
+from curator.files import apart_from
+from curator.store.database import Database
+from curator.store.engines.engine import Engine
+from curator.store.snapshot import Snapshot, load_snapshot
+
+
+class ProjectBase:
+    def __init__(
+        self,
+        path: str | Path | None = None,
+        *,
+        memory: float | None = None,
+        engine: str = "local",
+        master: str | None = None,
+    ) -> None:
+        """Open the project at `path`, making it if there is none. With no path it lives in memory.
+
+        `memory` bounds the process, in MB, while it imports, audits and plans. With `engine="spark"` the
+        observations are worked on by the cluster at `master`, or else by a local Spark.
+        """
+        file = None if path is None else Path(path).expanduser()
+        self._attach(Database(file, True, Engine(memory, engine, master)))
+        self._database.create()
+
+    @classmethod
+    def open(
+        cls,
+        path: str | Path,
+        *,
+        create: bool = False,
+        memory: float | None = None,
+        engine: str = "local",
+        master: str | None = None,
+    ) -> Self:
+        """Open a project that must already exist, or with `create` one that its first change will make."""
+        project = cls.__new__(cls)
+        project._attach(Database(Path(path).expanduser(), create, Engine(memory, engine, master)))
+        return project
+
+    @property
+    def path(self) -> Path | None:
+        return self._database.path
+
+    @property
+    def revision(self) -> int:
+        """Rises whenever the data changes, in this program or another."""
+        return self._database.revision()
+
+    def _attach(self, database: Database) -> None:
+        self._database = database
+        self._cached: Snapshot | None = None
+        self._unread: list[Any] = []  # the sources that had further columns, in a project with no file
+
+    def _snapshot(self) -> Snapshot:
+        if self._cached is None or self._cached.revision != self.revision:
+            self._cached = load_snapshot(self._database)
+        return self._cached
+
+    def _snapshot_with(self, group: str | None) -> Snapshot:
+        """Data that was read from files has no attributes, so a column of them can be one."""
+        if group and self._unread:
+            from curator.data.unread_columns import describe_by_column
+
+            describe_by_column(self._snapshot(), self._unread, group)
+        return self._snapshot()
+
+    def _output(self, path: str | Path) -> Path:
+        """A path to write a result to, unless it is the project or a file that was imported."""
+        from curator.store.sources import source_files
+
+        with self._database.reading() as connection:
+            return apart_from(path, [self.path, *source_files(connection)])

@@ -1,0 +1,1 @@
+"""Work on plain arrays, with no ids, files or SQL."""

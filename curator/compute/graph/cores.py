@@ -1,0 +1,57 @@
+"""Cores of a sample graph. Every result is an array over nodes. Numba loads only when it is needed.
+
+A graph that is not in memory registers its own way to do what must look at the pairs.
+"""
+
+from functools import singledispatch
+
+import numpy as np
+
+from curator.compute.graph.sample import Ints, Mask, SampleGraph
+
+
+def core_numbers(graph: SampleGraph) -> Ints:
+    """The largest k for which each node is in the k-core."""
+    if "cores" not in graph.known:
+        graph.known["cores"] = decomposed(graph)
+    return graph.known["cores"].copy()
+
+
+def peeling_order(graph: SampleGraph) -> Ints:
+    """Nodes in an order in which each has at most its core number of later neighbours."""
+    return _peeled(graph)[1]
+
+
+def core_mask(graph: SampleGraph, thresholds: Ints) -> Mask:
+    """The largest set in which every node has at least its threshold of neighbours."""
+    thresholds = np.asarray(thresholds, np.int64)
+    if "cores" in graph.known and len(thresholds) and thresholds.min() == thresholds.max():
+        return graph.known["cores"] >= thresholds[0]
+    return peeled_to(graph, thresholds)
+
+
+@singledispatch
+def decomposed(graph: SampleGraph) -> Ints:
+    return _peeled(graph)[0]
+
+
+@singledispatch
+def peeled_to(graph: SampleGraph, thresholds: Ints) -> Mask:
+    from curator.compute.graph import kernels
+
+    return kernels.peel_to_thresholds(*graph.adjacency, thresholds)
+
+
+@singledispatch
+def neighbours_within(graph: SampleGraph, members: Mask) -> Ints:
+    """How many of each node's neighbours are members."""
+    users, items = graph.users, graph.items + graph.item_offset
+    return np.bincount(users[members[items]], minlength=graph.num_nodes) + np.bincount(
+        items[members[users]], minlength=graph.num_nodes
+    )
+
+
+def _peeled(graph: SampleGraph) -> tuple[Ints, Ints]:
+    from curator.compute.graph import kernels
+
+    return kernels.peel_in_order(graph.users, graph.items, graph.item_offset, graph.num_nodes)

@@ -1,0 +1,120 @@
+"""A planned test as the project holds it: the frames of its rounds, its tasks and their answers."""
+
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from curator.compute.graph.sample import SIDES, Floats, Ints, distinct_sides
+from curator.compute.sampling.design import SampleDesign, evenness_of, round_shares
+from curator.data.predictions.cells import CellIds, cells_of, found_in, keys_of
+from curator.data.predictions.frames import CandidateCells
+from curator.data.predictions.values import with_words
+from curator.store import drawn_tests
+from curator.store.snapshot import Snapshot
+
+
+@dataclass(frozen=True, eq=False)
+class PlannedTest:
+    """`keys`, `values` and `rounds` go with the rows of `tasks`. Keys are as stored, and rounds count from 0.
+
+    Entities that were excluded since a draw have left its frame, and `excluded` counts their tasks.
+    """
+
+    test_id: int
+    draws: list[drawn_tests.StoredDraw]
+    frames: list[CandidateCells]
+    lists: list[Ints]  # each model's top cells, if those are the frame
+    tasks: pl.DataFrame
+    keys: Ints
+    values: Floats
+    rounds: Ints
+    excluded: int
+    others: int  # earlier tests, with another frame
+
+    @classmethod
+    def latest(cls, snapshot: Snapshot, answered: bool = False) -> Self | None:
+        """The latest that was handed out. With `answered`, tests and rounds that have no answers give way."""
+        with snapshot.database.reading() as connection:
+            if not (tests := drawn_tests.handed_out_tests(connection)):
+                return None
+            place = max(range(len(tests)), key=lambda place: (answered and tests[place][1] > 0, place))
+            test_id = tests[place][0]
+            draws, tasks = (
+                drawn_tests.draws_of(connection, test_id),
+                drawn_tests.tasks_of(connection, test_id),
+            )
+        if answered and len(
+            replied := tasks.filter(pl.any_horizontal(pl.col("value", "value_text").is_not_null()))
+        ):
+            draws = [draw for draw in draws if draw.plan_id in replied["plan_id"]]
+            tasks = tasks.join(replied, on="plan_id", how="semi", maintain_order="left")
+        keys = keys_in_rows(snapshot, keys_of(tasks["user_num"].to_numpy(), tasks["item_num"].to_numpy()))
+        tasks = tasks.filter(keys >= 0)
+        return cls(
+            test_id,
+            draws,
+            [candidates_in_rows(snapshot, draw.frame) for draw in draws],
+            [own[own >= 0] for own in (keys_in_rows(snapshot, stored) for stored in draws[0].frame.lists)],
+            tasks,
+            keys[keys >= 0],
+            with_words(tasks["value"].to_numpy(), tasks["value_text"]),
+            np.searchsorted([draw.plan_id for draw in draws], tasks["plan_id"].to_numpy()),
+            int((keys < 0).sum()),
+            len(tests) - 1,
+        )
+
+    @property
+    def figures(self) -> dict[str, Any]:
+        """What its latest plan printed."""
+        return self.draws[-1].result
+
+    def depths(self, snapshot: Snapshot) -> Ints:
+        """Each node's core number at the first draw, which is 0 for one that came later."""
+        stored = self.draws[0].frame.depths
+        sides = distinct_sides(snapshot.graph.kind)
+        return np.concatenate(
+            [np.r_[stored[side], 0].take(snapshot.nums[side], mode="clip") for side in sides]
+        )
+
+    @cached_property
+    def candidates(self) -> CandidateCells:
+        """Those of all its rounds together."""
+        return reduce(CandidateCells.joined, self.frames)
+
+    def design(self, answered: np.ndarray, response: Floats, presence: float = 1.0) -> SampleDesign:
+        """Of every task, if each is answered with these chances."""
+        covers = np.array([found_in(self.keys, frame.keys)[1] for frame in self.frames])
+        answers = np.bincount(self.rounds, answered, len(self.frames)).astype(float)
+        own, later = round_shares(answers, covers, self.rounds)
+        overall, first, loads = self.tasks.select("probability", "candidate_probability", "load").to_numpy().T
+        people = self.tasks["user_num"].to_numpy()
+        return SampleDesign(
+            people,
+            own / (overall * response) + later / first,
+            later / first,
+            first,
+            (overall / first).clip(max=1),
+            response,
+            evenness_of(people, self.rounds, loads),
+            presence,
+        )
+
+
+def keys_in_rows(snapshot: Snapshot, stored: Ints) -> Ints:
+    """From keys that join stored numbers. -1 where an entity is excluded."""
+    rows = (snapshot.rows_of_nums(side, nums) for side, nums in zip(SIDES, cells_of(stored), strict=True))
+    return CellIds({}, snapshot.graph.kind).keys(*rows)
+
+
+def keys_in_nums(snapshot: Snapshot, keys: Ints) -> Ints:
+    users, items = cells_of(CellIds({}, snapshot.graph.kind).as_stored(keys))
+    return keys_of(snapshot.nums["users"][users], snapshot.nums["items"][items])
+
+
+def candidates_in_rows(snapshot: Snapshot, stored: drawn_tests.StoredFrame) -> CandidateCells:
+    keys = keys_in_rows(snapshot, stored.keys)
+    order = np.argsort(keys, kind="stable")
+    return CandidateCells(keys, stored.chances)[order[keys[order] >= 0]]

@@ -1,0 +1,141 @@
+"""A table of attributes: a row for each entity."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import polars as pl
+
+from curator.data.readers import limits
+from curator.data.readers.headers import HeaderHints
+from curator.data.readers.id_checks import id_warnings, too_long, twins
+from curator.data.readers.lists import id_column
+from curator.data.readers.names import LABELS, ROLES, first_named, is_index, is_known, plain, untyped
+from curator.data.readers.opening import open_table
+from curator.data.readers.stray_rows import row_without, stray_row
+from curator.data.readers.table import LINE, Column, Table, column_names
+from curator.data.readers.wide import is_polis_matrix
+from curator.errors import InputError
+from curator.text import quoted
+
+_MOST_GROUPS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Attributes:
+    name: str
+    has_header: bool
+    id_column: str
+    label_column: str | None
+    ids: pl.Series
+    labels: pl.Series | None
+    values: list[pl.Series]
+    warnings: list[str]
+
+
+def read_attributes(
+    data: Any,
+    side: str,
+    id: Column | None = None,
+    label: Column | None = None,
+    names: Sequence[str] = (),
+    header: bool | None = None,
+    **reading: Any,
+) -> Attributes:
+    """`names` are for the columns in order. They may leave out the id, and a blank or `-` drops a column."""
+    expected = [
+        column for column in (id, label, *names) if isinstance(column, str) and not column.isdecimal()
+    ]
+    hints = HeaderHints(header, expected, widths=_widths(names, id))
+    table = open_table(data, hints, **reading)
+    if names and header is None and table.has_header and not _heads_itself(table, names):
+        table = open_table(data, replace(hints, header=False), **reading)
+    renamed = _renamed(table, names, id)
+    shown = replace(table, columns=[renamed.get(column, column) for column in table.columns], has_header=True)
+    key = shown.column(id, "--id") if id is not None else id_column(shown, side)
+    others = [
+        name for name in renamed.values() if name != key and not (name == shown.columns[0] and is_index(name))
+    ]
+    title = shown.column(label, "--label") if label is not None else first_named(others, LABELS[1:])
+    for wanted in (key, title):
+        if wanted and wanted not in renamed.values():
+            raise InputError(
+                f"--names drops the column {quoted(wanted)}, which is needed.", "Give it a name."
+            )
+    if is_polis_matrix(table):  # Its other columns are votes.
+        others = [name for name in others if not name.isdecimal()]
+    whole = table.whole()
+    if whole.height > 1 and (error := stray_row(table, whole[LINE][-1], whole.row(-1)[:-1])):
+        raise error
+    cells = pl.DataFrame({name: whole[column] for column, name in renamed.items()} | {LINE: whole[LINE]})
+    cells = _one_row_each(cells, key, table)
+    values = [
+        _as_lists(cells[name], column) for column, name in renamed.items() if name in others and name != title
+    ]
+    warnings = [*table.warnings, *id_warnings(cells[key], table)]
+    for column in values:
+        kinds = column.drop_nulls().unique(maintain_order=True)
+        if len(kinds) <= _MOST_GROUPS and (pair := twins(kinds)):
+            warnings.append(f"In {table.name}, {quoted(column.name)} has {pair}, which will be two groups.")
+    labels = cells[title] if title else None
+    return Attributes(table.name, table.has_header, key, title, cells[key], labels, values, warnings)
+
+
+def _widths(names: Sequence[str], id: Column | None) -> tuple[int, ...]:
+    """The table's widths at which the last of `names` is for its last column."""
+    if not names or names[-1] in ("", "-"):
+        return ()
+    return (len(names),) if id in names or _names_an_id(names[0]) else (len(names), len(names) + 1)
+
+
+def _heads_itself(table: Table, names: Sequence[str]) -> bool:
+    """With names given, a first row of words is a header only on stronger evidence than its looks."""
+    ids = table.head(50)[table.columns[0]]
+    numbered = ids.str.contains(r"\d").all() and not any(map(str.isdigit, table.columns[0]))
+    return numbered or is_known(table.columns[0]) or plain(table.columns[0]) in map(plain, names)
+
+
+def _renamed(table: Table, names: Sequence[str], id: Column | None) -> dict[str, str]:
+    """Each column that is kept, with its new name."""
+    if len(names) > len(table.columns):
+        raise InputError(
+            f"--names has {len(names)} names, and {table.name} has {len(table.columns)} columns.",
+            "Give one for each column, in order.",
+        )
+    names = list(names)
+    if len(names) == len(table.columns) - 1 > 0 and id not in names and not _names_an_id(names[0]):
+        names.insert(table.columns.index(table.column(id or 1, "--id")), "id")
+    given = [*names, *(untyped(column) for column in table.columns[len(names) :])]
+    distinct = column_names([name if name != "-" else "" for name in given], table.name)
+    kept = zip(table.columns, given, distinct, strict=True)
+    return {column: name for column, asked, name in kept if asked.strip() not in ("", "-")}
+
+
+def _names_an_id(name: str) -> bool:
+    return first_named([name], ("id", *ROLES["user"], *ROLES["item"])) is not None
+
+
+def _one_row_each(cells: pl.DataFrame, key: str, table: Table) -> pl.DataFrame:
+    if cells.is_empty():
+        raise InputError(f"{table.name} has no rows below its header.", "Check that it was saved.")
+    if cells[key].has_nulls():
+        *row, line = cells.filter(cells[key].is_null()).row(0)
+        raise row_without(table, line, "id", row)
+    if (long := too_long(cells[key])) is not None:
+        raise table.bad_row(cells[LINE][long], f"its id is over {limits.MAX_ID_CHARACTERS:,} characters long")
+    if cells[key].n_unique() < cells.height:
+        cells = cells.filter(cells.drop(LINE).to_struct().is_first_distinct())
+    again = cells.filter(~cells[key].is_first_distinct())
+    if again.height:
+        first = cells.filter(cells[key] == again[key][0])[LINE][0]
+        raise table.bad_row(
+            again[LINE][0],
+            f"the id {quoted(again[key][0])} is on {table.unit} {first} too, with other values",
+            "Keep one row for each id, or name the id column with --id.",
+        )
+    return cells
+
+
+def _as_lists(values: pl.Series, heading: str) -> pl.Series:
+    """RecBole's `token_seq` columns are lists with spaces between their parts."""
+    return values.str.replace_all(" ", "|") if heading.endswith(":token_seq") else values

@@ -1,0 +1,129 @@
+"""Tables whose columns come named and typed: frames and Parquet."""
+
+import io
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from curator.data.readers.archives import File
+from curator.data.readers.table import LINE, Table, column_names
+from curator.errors import InputError
+from curator.store.engines.spark_session import is_spark_frame
+
+BATCH_CELLS = 1 << 20
+
+
+def typed_table(
+    name: str, form: str, names: Iterable[object], read: Callable[[], Iterable[pl.DataFrame]]
+) -> Table:
+    """A table of the frames that `read` gives, with its rows numbered from 1."""
+    columns = column_names([str(column) for column in names], name)
+
+    def batches() -> Iterator[pl.DataFrame]:
+        row = 1
+        for frame in read():
+            named = pl.DataFrame(dict(zip(columns, frame.get_columns(), strict=True)))
+            if frame.height:
+                yield named.with_columns(pl.int_range(row, row + frame.height).alias(LINE))
+            row += frame.height
+
+    return Table(name, columns, True, batches, form, unit="row")
+
+
+def batch_rows(width: int) -> int:
+    return max(1_000, BATCH_CELLS // max(width, 1))
+
+
+def frame_table(data: Any) -> Table:
+    """A Polars, pandas or Spark frame, or an Arrow table."""
+    library = type(data).__module__.partition(".")[0]
+    if is_spark_frame(data):
+        from curator.store.engines.spark_blocks import fetched
+
+        return typed_table("the frame", "a table", data.columns, lambda: fetched(data))
+    if isinstance(data, pl.LazyFrame):
+        data = data.collect()
+    elif library == "pandas" and hasattr(data, "columns"):
+        data = _from_pandas(data)
+    elif library == "pyarrow":
+        data = pl.DataFrame(data)
+    if not isinstance(data, pl.DataFrame):
+        raise InputError(
+            f"Cannot read a {type(data).__name__}.",
+            "Give a path, a Polars or pandas frame, or a NetworkX graph.",
+        )
+    return typed_table("the frame", "a table", data.columns, lambda: data.iter_slices(batch_rows(data.width)))
+
+
+def _from_pandas(data: Any) -> pl.DataFrame:
+    if any(data.index.names) or data.index.dtype.kind not in "iu":
+        data = data.reset_index(allow_duplicates=True)
+    names = column_names([str(name) for name in data.columns], "the frame")
+    columns = {}
+    for name, (_, column) in zip(names, data.items(), strict=True):
+        # A column of Python objects may mix numbers and text, which Arrow refuses.
+        mixed = column.dtype == object
+        columns[name] = pl.from_pandas(
+            column.map(_cell_text, na_action="ignore").astype("string") if mixed else column
+        )
+    return pl.DataFrame(columns)
+
+
+def _cell_text(cell: object) -> str:
+    return "|".join(map(str, cell)) if isinstance(cell, list) else str(cell)
+
+
+def parquet_table(file: File, parts: Sequence[Path] = ()) -> Table:
+    """One file, or a folder's `parts`. Folders named `key=value` give their files a column."""
+    import pyarrow as pa
+    import pyarrow.dataset as ds
+
+    def unreadable(error: Exception) -> InputError:
+        return InputError(
+            f"Cannot read {file.name} as Parquet: {str(error).splitlines()[0]}",
+            "Check that every file is whole and that they share their columns.",
+        )
+
+    try:
+        dataset = (
+            _dataset(file, parts)
+            if not file.is_packed
+            else ds.ParquetFileFormat().make_fragment(io.BytesIO(file.whole()))
+        )
+        names = (dataset.physical_schema if file.is_packed else dataset.schema).names
+        rows = dataset.count_rows()
+    except (pa.ArrowException, OSError) as error:
+        raise unreadable(error) from error
+
+    def read() -> Iterator[pl.DataFrame]:
+        try:
+            for batch in dataset.to_batches(
+                batch_size=batch_rows(len(names)), batch_readahead=1, fragment_readahead=1
+            ):
+                yield pl.DataFrame(batch)
+        except (pa.ArrowException, OSError) as error:
+            raise unreadable(error) from error
+
+    return replace(typed_table(file.name, "Parquet", names, read), rows=rows)
+
+
+def _dataset(file: File, parts: Sequence[Path]) -> Any:
+    import pyarrow as pa
+    import pyarrow.dataset as ds
+
+    if not parts:
+        return ds.dataset(file.path.resolve(), format="parquet")
+    folder = file.path.resolve()
+    parts = [folder / part.relative_to(file.path) for part in parts]
+    # Keys are text, so that the folder `user=007` keeps its zeros.
+    keys = [name.partition("=")[0] for name in parts[0].relative_to(folder).parts[:-1] if "=" in name]
+    stored = ds.dataset(parts[0], format="parquet").schema.names
+    hive = ds.partitioning(
+        pa.schema([(key, pa.string()) for key in keys if key not in stored]), flavor="hive"
+    )
+    return ds.dataset(
+        list(map(str, parts)), format="parquet", partitioning=hive, partition_base_dir=str(folder)
+    )

@@ -1,0 +1,1 @@
+"""A result's blocks and their renderings. Knows no command."""

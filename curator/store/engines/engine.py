@@ -1,0 +1,131 @@
+"""Where a project's pairs are worked on, and in how much memory."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from curator.compute.graph.sample import Ints, Kind, SampleGraph
+from curator.control import OnProgress, Progress, StopSignal, raise_if_stopped
+from curator.errors import InputError
+from curator.notices import notice
+from curator.store.engines.machine import MB, available_bytes, share_one_heap, used_bytes
+from curator.store.engines.spark_session import started
+
+if TYPE_CHECKING:
+    from curator.store.engines.blocks import Blocks
+
+ENGINES = ("local", "spark")
+LEAST_MEMORY = 300  # Python and the libraries take two thirds of it.
+ROW_GROUP = 122_880  # DuckDB's
+_TOO_SMALL_TO_MATTER = 64 * MB
+
+
+@dataclass(eq=False)
+class Engine:
+    """`memory` bounds this process, in MB. Without it, the data is held in memory until it would not fit."""
+
+    memory: float | None = None
+    name: str = "local"
+    master: str | None = None
+    session: Any = field(default=None, repr=False)  # Spark's, once it is started or a DataFrame brings it
+    blocks: "Blocks | None" = field(default=None, repr=False)  # a project's pairs, if they lie only on Spark
+    passes: int = 0
+    on_block: Callable[[], None] = field(default=lambda: None, repr=False)  # may raise to stop
+
+    def __post_init__(self) -> None:
+        if self.name not in ENGINES:
+            raise InputError(f"--engine is {self.name!r}.", "Give local or spark.")
+        if self.master is not None and not self.is_spark:
+            raise InputError("--master names a Spark cluster.", "Give --engine spark with it.")
+        if self.memory is not None and not (
+            isinstance(self.memory, Real) and LEAST_MEMORY <= self.memory < 2**40
+        ):
+            raise InputError(
+                f"--memory is {self.memory!r}.",
+                f"Give the megabytes that the whole process may use, {LEAST_MEMORY} or more.",
+            )
+        if self.memory is not None:
+            share_one_heap()
+
+    @property
+    def is_spark(self) -> bool:
+        return self.name == "spark"
+
+    @property
+    def streams(self) -> bool:
+        """Whether the pairs stay out of memory."""
+        return self.memory is not None or self.is_spark
+
+    @property
+    def rows(self) -> int:
+        """How many rows to handle at once."""
+        return ROW_GROUP * (16 if self.memory is None else int(min(16, max(1, self.memory // 250))))
+
+    @property
+    def spare(self) -> int:
+        """The bytes that may still be taken."""
+        return available_bytes() if self.memory is None else int(self.memory * MB) - used_bytes()
+
+    def holds(self, size: float) -> bool:
+        """Whether to do in memory what takes so many bytes there. After one no, the engine streams."""
+        if not self.streams and size > _TOO_SMALL_TO_MATTER and size > self.spare:
+            self.turn_to_disk()
+        return not self.streams
+
+    def turn_to_disk(self) -> None:
+        self.memory = max(LEAST_MEMORY, (used_bytes() + 0.9 * self.spare) // MB)
+        notice(f"The data will not fit in memory, so it stays on disk, as with --memory {self.memory:.0f}.")
+
+    def graph_of(
+        self, pairs: Iterable[tuple[Ints, Ints]], num_users: int, num_items: int, kind: Kind
+    ) -> SampleGraph:
+        """From batches of rows in any order."""
+        if not self.streams:
+            users, items = map(np.concatenate, zip((np.zeros(0, np.int32),) * 2, *pairs, strict=True))
+            return SampleGraph.from_pairs(users, items, num_users, num_items, kind)
+        from curator.store.engines.blocks import DiskBlocks
+        from curator.store.engines.streamed import StreamedGraph
+
+        on_disk = DiskBlocks.of(pairs, kind, self.rows)
+        if not self.is_spark:
+            return StreamedGraph(kind, num_users, num_items, on_disk, self)
+        session = self.spark()
+        from curator.store.engines.spark_blocks import SparkBlocks
+
+        return StreamedGraph(kind, num_users, num_items, SparkBlocks.sent(session, on_disk), self)
+
+    def spark(self) -> Any:
+        self.session = started(self.master, self.session)
+        return self.session
+
+    @contextmanager
+    def watched(self, progress: OnProgress | None, stop: StopSignal | None) -> Iterator[None]:
+        """Report the passes made meanwhile, and let them be stopped."""
+        earlier, first = self.on_block, self.passes
+
+        def on_block() -> None:
+            raise_if_stopped(stop)
+            if progress:
+                progress(Progress(f"Pass {self.passes - first} over the observations"))
+
+        self.on_block = on_block
+        try:
+            yield
+        finally:
+            self.on_block = earlier
+
+    def reserve(self, size: float, what: str, otherwise: str = "") -> None:
+        """Refuse, before it starts, work that would break the bound."""
+        if size > (spare := self.spare):
+            wanted = 50 * int(1 + (used_bytes() + 1.1 * size) / MB / 50)
+            has = (
+                f"{spare / MB:,.0f} MB are free" if self.memory is None else f"--memory is {self.memory:,.0f}"
+            )
+            raise InputError(
+                f"{what} needs about {wanted:,} MB, and {has}.",
+                f"Allow --memory {wanted} on a machine that has it{otherwise}.",
+            )

@@ -1,0 +1,125 @@
+"""A sample graph of which only the nodes are in memory."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from curator.compute.graph import cores, coverage
+from curator.compute.graph.sample import Ints, Kind, Mask, SampleGraph
+from curator.store.engines import visits
+from curator.store.engines.blocks import Blocks, Found, Visit
+from curator.store.engines.peeling import NEVER, Peeling
+
+if TYPE_CHECKING:
+    from curator.store.engines.engine import Engine
+
+BYTES_PER_NODE = 48
+_WHOLE_BYTES_PER_PAIR = 60  # with what any use of a whole graph derives from it
+SOLVER_BYTES = 140 << 20  # Numba and OR-Tools, once they are loaded
+_MOST_LINKS = 2**31
+
+
+class StreamedGraph(SampleGraph):
+    """Cores and coverage take passes over `blocks`. Anything else gets the pairs only if they fit."""
+
+    blocks: Blocks
+    engine: "Engine"
+
+    def __init__(self, kind: Kind, num_users: int, num_items: int, blocks: Blocks, engine: "Engine") -> None:
+        vars(self).update(
+            kind=kind, num_users=num_users, num_items=num_items, blocks=blocks, engine=engine, known={}
+        )
+        engine.reserve(BYTES_PER_NODE * self.num_nodes, f"Keeping count of {self.num_nodes:,} entities")
+
+    def __repr__(self) -> str:
+        return f"StreamedGraph({self.kind}, {self.num_users} x {self.num_items})"
+
+    @cached_property
+    def degrees(self) -> Ints:
+        return cores.neighbours_within(self, np.ones(self.num_nodes, bool))
+
+    @cached_property
+    def num_observations(self) -> int:
+        return int(self.degrees.sum()) // 2
+
+    def within(self, users: Mask, items: Mask) -> SampleGraph:
+        if users.all() and items.all():
+            return self
+        rows = (np.where(side, np.cumsum(side, dtype=np.int32) - 1, -1) for side in (users, items))
+        blocks = _Renumbered(self.blocks, *rows)
+        return StreamedGraph(self.kind, int(users.sum()), int(items.sum()), blocks, self.engine)
+
+    def visit(self, function: Visit[Found]) -> Iterator[Found]:
+        self.engine.passes += 1
+        for found in self.blocks.visit(function):
+            self.engine.on_block()
+            yield found
+
+    def batches(self) -> Iterator[tuple[Ints, Ints]]:
+        return self.visit(visits.as_they_are)
+
+    def touching(self, members: Mask) -> SampleGraph:
+        """In memory, the pairs with one of these nodes at either end."""
+        keys, filled = np.empty(min(self.degrees[members].sum(), self.num_observations), np.int64), 0
+        for found in self.visit(partial(visits.touching, members, self.item_offset)):
+            keys[filled : filled + len(found)] = found
+            filled += len(found)
+        keys[:filled].sort()
+        items, users = keys[:filled].astype("<i8", copy=False).view("<i4").reshape(-1, 2).T
+        return SampleGraph(self.kind, self.num_users, self.num_items, users.copy(), items.copy())
+
+    @cached_property
+    def whole(self) -> SampleGraph:
+        size = SOLVER_BYTES + _WHOLE_BYTES_PER_PAIR * self.num_observations
+        self.engine.reserve(size, f"This looks at all {self.num_observations:,} observations at once, which")
+        return self.touching(np.ones(self.num_nodes, bool))
+
+    users = property(lambda self: self.whole.users)
+    items = property(lambda self: self.whole.items)
+
+    def peeling(self, thresholds: Ints) -> Peeling:
+        def fetch(states: np.ndarray) -> Iterator[Ints]:
+            return self.visit(partial(visits.links_of_band, states, self.item_offset))
+
+        return Peeling(self.degrees, thresholds, fetch, self.room_for_links)
+
+    def room_for_links(self) -> int:
+        spare = 0.8 * self.engine.spare - 20 * self.num_nodes - 100 * self.engine.rows
+        return int(min(max(spare // 8, self.engine.rows), _MOST_LINKS))
+
+
+@dataclass(frozen=True, eq=False)
+class _Renumbered:
+    blocks: Blocks
+    user_rows: Ints
+    item_rows: Ints
+
+    def visit(self, function: Visit[Found]) -> Iterator[Found]:
+        return self.blocks.visit(partial(visits.renumbered, function, self.user_rows, self.item_rows))
+
+
+@cores.decomposed.register
+def _(graph: StreamedGraph) -> Ints:
+    return graph.peeling(np.broadcast_to(np.int32(0), graph.num_nodes)).levels()
+
+
+@cores.peeled_to.register(StreamedGraph)
+def _(graph: StreamedGraph, thresholds: Ints) -> Mask:
+    return graph.peeling(thresholds).levels(last=-1) == NEVER
+
+
+@cores.neighbours_within.register(StreamedGraph)
+def _(graph: StreamedGraph, members: Mask) -> Ints:
+    counts = np.zeros(graph.num_nodes, np.int64)
+    for nodes, more in graph.visit(partial(visits.tally, members, graph.item_offset)):
+        counts[nodes] += more
+    return counts
+
+
+@coverage.observations_by_depth.register(StreamedGraph)
+def _(graph: StreamedGraph, levels: Ints, size: int) -> Ints:
+    count = partial(visits.by_depth, levels.astype(np.min_scalar_type(size)), size, graph.item_offset)
+    return sum(graph.visit(count), np.zeros(size, np.int64))
