@@ -7,7 +7,6 @@ from pathlib import Path
 import polars as pl
 
 from curator.campaign.form import MAX_PREDICATES, FormSettings, build_form, current_settings
-from curator.campaign.formats.tables import write_guarded_csv
 from curator.campaign.latest_word import Keep
 from curator.campaign.reconcile import Reconciliation, by_task, reconcile
 from curator.campaign.reply_files import Returns, read_replies
@@ -15,8 +14,8 @@ from curator.campaign.results import Collection, RefusedReply
 from curator.campaign.scale import MISSING_MARKS
 from curator.campaign.spelling import folded
 from curator.errors import InputError
-from curator.files import written_whole
 from curator.notices import notice
+from curator.output.spreadsheet import write_table
 from curator.store import collections
 from curator.store.database import Connection, Database
 from curator.store.forms import predicates_seen
@@ -114,8 +113,7 @@ def _keep_served_replies(database: Database, connection: Connection, source_id: 
     """They came in no file, so an undo would otherwise be the end of them."""
     if database.path and not (replies := served_replies(connection, source_id)).is_empty():
         path = database.path.with_name(f"{database.path.stem}-undone-{now():%Y%m%d-%H%M%S}.csv")
-        with written_whole(path) as draft:
-            write_guarded_csv(draft, replies)
+        write_table(path, replies)
         notice(f"These replies came through `curator serve`, so they are kept in {path} for `collect`.")
 
 

@@ -11,13 +11,13 @@ from curator.campaign import handout, layout
 from curator.campaign.collecting import holds_new_replies
 from curator.campaign.form import Form, FormSettings, build_form, current_settings
 from curator.campaign.formats import FORMATS, export_format
-from curator.campaign.formats.tables import write_guarded_csv
 from curator.campaign.ordering import in_order_of_use
 from curator.campaign.plan_target import PlanTarget
 from curator.campaign.results import Export
 from curator.compute.graph.cores import core_mask
 from curator.errors import InputError
 from curator.files import digest
+from curator.output.spreadsheet import write_draft
 from curator.store import forms, rounds
 from curator.store.database import Database
 from curator.store.snapshot import Snapshot
@@ -105,7 +105,7 @@ def _files(
     files = layout.lay_out(format, options.out, form, content, options.per_person)
     if options.key is None:
         return files
-    write_key = partial(write_guarded_csv, table=handout.key_table(tasks, shown))
+    write_key = partial(write_draft, table=handout.key_table(tasks, shown), ending=options.key.suffix.lower())
     return replace(files, files=files.files | {options.key: write_key})
 
 

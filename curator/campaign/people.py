@@ -7,7 +7,6 @@ import polars as pl
 
 from curator.campaign.reply import as_text
 from curator.errors import InputError
-from curator.files import written_whole
 from curator.store.database import Connection
 from curator.store.entities import find_entities
 from curator.store.forms import kind_and_nouns
@@ -28,10 +27,9 @@ def user_nums(connection: Connection, ids: str | Iterable[str]) -> list[int]:
 
 
 def write_owed(path: Path, owed: pl.DataFrame) -> None:
-    from curator.campaign.formats.tables import write_guarded_csv
+    from curator.output.spreadsheet import write_table
 
-    with written_whole(path) as draft:
-        write_guarded_csv(draft, owed)
+    write_table(path, owed)
 
 
 def owed_sentence(owed: pl.DataFrame, path: str | Path) -> str:

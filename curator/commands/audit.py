@@ -13,7 +13,7 @@ from curator.compute.graph.sample import Ints, SampleGraph
 from curator.control import OnProgress, StopSignal
 from curator.deadline import Deadline
 from curator.errors import InputError
-from curator.files import apart_from, written_whole
+from curator.files import apart_from
 
 if TYPE_CHECKING:
     from curator.audit.completability import Completability
@@ -129,11 +129,10 @@ class AuditVerbs(ProjectBase):
 
     def _write_entities(self, audit: "Audit", path: Path) -> None:
         from curator.audit.tables import entity_batches
-        from curator.data.dumping import dump_format, write_batches
+        from curator.output.spreadsheet import table_ending, write_table
 
-        suffix, batches = dump_format(path), entity_batches(audit._snapshot, audit._minimums)
-        with written_whole(self._output(path)) as draft, draft.open("wb") as stream:
-            write_batches(batches, stream, suffix)
+        table_ending(path)
+        write_table(self._output(path), entity_batches(audit._snapshot, audit._minimums))
 
 
 def _completability(

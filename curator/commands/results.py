@@ -35,16 +35,15 @@ class ResultsVerbs(ProjectBase):
         `method` is mean, majority or dawid-skene, and by default follows the data. `gold` is a table of items
         and true labels. `out` and `workers` name files for the items' table and the workers'.
         """
-        from curator.data.dumping import dump_format
         from curator.findings.results import assembling
         from curator.findings.results.answers import load_answers
-        from curator.findings.results.saving import save_table
+        from curator.output.spreadsheet import table_ending, write_table
 
         taken, files = [Path(gold).expanduser()] if isinstance(gold, str | Path) else [], {}
         for name, path in (("table", out), ("workers", workers)):
             if path is not None:
                 files[name] = apart_from(self._output(path), taken)
-                dump_format(files[name])
+                table_ending(files[name])
         if len({path.resolve() for path in files.values()}) < len(files):
             raise InputError(f"--out and --workers are both {out}.", "Give each its own name.")
         snapshot = self._snapshot()
@@ -55,7 +54,7 @@ class ResultsVerbs(ProjectBase):
         if group := group or assembling.usual_group(snapshot):
             found = assembling.with_groups(found, snapshot, answers, group)
         for name, path in files.items():
-            save_table(getattr(found, name), path)
+            write_table(path, getattr(found, name))
         return found
 
     def rank(

@@ -8,7 +8,7 @@ from curator.compute.graph.sample import SIDES
 from curator.compute.worlds.settings import Settings
 from curator.control import OnProgress, StopSignal
 from curator.errors import StoreError
-from curator.files import apart_from, written_whole
+from curator.files import apart_from
 
 if TYPE_CHECKING:
     from curator.audit.disagreement import CellRange, WorldsReport
@@ -114,6 +114,7 @@ class WorldsVerbs(ProjectBase):
         )
         from curator.data.predictions.reading import named_sources
         from curator.findings.risk.evaluate import Evaluator, RiskRequest
+        from curator.output.spreadsheet import write_table
 
         sources = named_sources(predictions)
         inputs = [
@@ -124,8 +125,7 @@ class WorldsVerbs(ProjectBase):
         evaluator = Evaluator(self._snapshot(), test, request, progress, stop)
         found = evaluator.split_only()
         if outside:
-            with written_whole(outside) as draft:
-                found.split.outside_rows.write_csv(draft)
+            write_table(outside, found.split.outside_rows)
         return evaluator.with_models(found, sources) if sources else found
 
     @staticmethod

@@ -46,7 +46,7 @@ def test_means_follow_the_latest_answers_and_leave_out_the_excluded(cli):
     assert table.rows() == [
         ("007", "'=1+1", "2", "3.0", "true"),
         ("7", None, "1", "5.0", "true"),
-        ("=x", None, "0", None, "true"),
+        ("'=x", None, "0", None, "true"),
     ]
     assert cli("results", "p.duckdb", "--json").json["items"][0]["share:4"] == 0.5
 

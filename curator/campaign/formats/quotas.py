@@ -6,9 +6,9 @@ import polars as pl
 
 from curator.campaign.form import Form
 from curator.campaign.formats.declaring import ExportFormat
-from curator.campaign.formats.tables import write_guarded_csv
 from curator.campaign.plan_target import PlanTarget
 from curator.compute.graph.sample import SIDES
+from curator.output.spreadsheet import write_draft
 
 
 def _quotas(tasks: pl.DataFrame, aim: PlanTarget) -> pl.DataFrame:
@@ -33,7 +33,7 @@ def _quotas(tasks: pl.DataFrame, aim: PlanTarget) -> pl.DataFrame:
 
 
 def _write(path: Path, form: Form, quotas: pl.DataFrame) -> None:
-    write_guarded_csv(path, quotas)
+    write_draft(path, quotas)
 
 
 FORMAT = ExportFormat(

@@ -9,12 +9,11 @@ from urllib.parse import urlsplit
 
 import polars as pl
 
-from curator.campaign.formats.tables import write_guarded_csv
 from curator.campaign.serving.asking import asked_tasks
 from curator.campaign.serving.settings import load_settings
 from curator.errors import InputError
-from curator.files import written_whole
 from curator.output.showing import Shown, sentences
+from curator.output.spreadsheet import write_table
 from curator.store import links
 from curator.store.database import Connection, Database
 from curator.store.exclusions import attribute_values
@@ -86,9 +85,7 @@ def make_links(database: Database, request: LinkRequest) -> Links:
         if request.out and table.is_empty() and not (request.remind or request.everyone):
             raise InputError("Nobody has a task.", "Make a plan with `curator plan`, or add --everyone.")
     if request.out:
-        with written_whole(request.out) as draft:
-            draft.touch(0o600)
-            write_guarded_csv(draft, table)
+        write_table(request.out, table, private=True)
     join_url = f"{base}/join/{joining}" if is_joining else None
     return Links(
         table,
