@@ -9,10 +9,13 @@ from curator.audit.result import Audit
 from curator.compute.graph import coverage
 from curator.compute.graph.coverage import Share
 from curator.compute.graph.minimums import Minimums
+from curator.errors import InputError
 from curator.store.snapshot import Snapshot
 
 
-def survey(snapshot: Snapshot, minimums: Minimums | None, group: str | None = None) -> Audit:
+def survey(
+    snapshot: Snapshot, minimums: Minimums | None, group: str | None = None, min_per_group: int | None = None
+) -> Audit:
     """Everything that needs no solver. After the first call on a snapshot, another rank costs little."""
     graph = snapshot.graph
     audit = Audit(
@@ -32,6 +35,14 @@ def survey(snapshot: Snapshot, minimums: Minimums | None, group: str | None = No
     if group is not None:
         shares = tables.group_shares(snapshot, group, minimums)
         audit = replace(audit, group=group, group_side=grouping(snapshot, group).side, groups=shares)
+    if audit.group and audit.group_side == "users" and not graph.is_undirected:
+        least = min_per_group or 1
+        audit = replace(audit, min_per_group=least, unheard=tables.unheard(snapshot, audit.group, least))
+    elif min_per_group:
+        raise InputError(
+            "--min-per-group needs groups of people who answer about items.",
+            "Give --group with an attribute of the users.",
+        )
     if minimums is None:
         return audit
     figures = coverage.coverage_at(graph, minimums)

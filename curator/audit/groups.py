@@ -2,7 +2,7 @@
 
 A group is named as `[users:|items:]ATTRIBUTE[:HOW]`, where HOW is `values`, `split=SEPARATOR`, `bins=N` or
 edges such as `18,25,35`. Flag columns are named as `A,B,C`, as `FIRST..LAST`, by a pattern, or as `flags`.
-`degree`, and for items `popularity`, need no attribute.
+`degree`, and for items `popularity`, need no attribute. Several, with commas between, are crossed.
 """
 
 import re
@@ -21,6 +21,7 @@ from curator.text import quoted
 
 ALL_FLAGS = "flags"
 MAX_SUGGESTED_GROUPS = 60
+_EDGE = re.compile(r"\s*[-+−]?[\d.]+(e[-+]?\d+)?\s*", re.IGNORECASE)
 DEGREE_NAMES = {"users": ["degree"], "items": ["degree", "popularity"]}
 
 
@@ -39,15 +40,41 @@ def grouping(snapshot: Snapshot, spec: str) -> Grouping:
     prefix, _, rest = spec.partition(":")
     readings = [(side, spec) for side in SIDES]
     readings += [(side, rest) for side in SIDES if prefix.strip().lower() in (side, snapshot.nouns[side])]
-    for read in (_one_attribute, _flag_columns, _by_degree):
+    for read in (_crossed, *_READERS):
         for side, text in readings:
             if (members := read(snapshot, side, names[side], text)) is not None:
                 return Grouping(side, members)
+    if len(parts := crossed_parts(spec, [*names["users"], *names["items"]])) > 1:
+        sides = {part: grouping(snapshot, part).side for part in parts}
+        whose = " and ".join(
+            f"{quoted(part)} describes the {snapshot.nouns[side]}" for part, side in sides.items()
+        )
+        raise InputError(
+            f"Groups cannot be crossed between the sides: {whose}.", "Name attributes of one side."
+        )
     have = [f"The {snapshot.nouns[side]} have: {', '.join(names[side])}." for side in SIDES if names[side]]
     raise InputError(
         f"There is no attribute {quoted(spec)} to group by.",
         " ".join(have or ["Add some with `curator attributes`."]) + " `degree` and `popularity` need none.",
     )
+
+
+def crossed_parts(spec: str, names: list[str]) -> list[str]:
+    """`race,age:18,35` as `race` and `age:18,35`. A comma in one of `names` or in a HOW parts nothing."""
+    if _find(names, spec):
+        return [spec]
+    pieces, parts = spec.split(","), list[str]()
+    while pieces:
+        ends = (
+            end for end in range(len(pieces), 1, -1) if _find(names, ",".join(pieces[:end]).partition(":")[0])
+        )
+        length = min(next(ends, 1), 1 + ",".join(pieces).partition(":")[0].count(","))
+        piece, pieces = ",".join(pieces[:length]), pieces[length:]
+        if parts and ":" in parts[-1] and (not piece.strip() or _EDGE.fullmatch(piece)):
+            parts[-1] += f",{piece}"
+        else:
+            parts.append(piece)
+    return parts
 
 
 @remembered
@@ -87,9 +114,31 @@ def _find(names: list[str], text: str) -> str | None:
     return text if text in names else next(alike, None)
 
 
+def _crossed(snapshot: Snapshot, side: Side, names: list[str], text: str) -> dict[str, Ints] | None:
+    """Flag columns alone are not crossed: they name a group each."""
+    parts = crossed_parts(text, names)
+    runs = [_run_of_names(names, part) for part in parts]
+    if len(parts) < 2 or all(run and _are_flags(snapshot, side, run) for run in runs):
+        return None
+    factors = []
+    for part in dict.fromkeys(part.strip().removeprefix(f"{side}:") for part in parts):
+        readings = (read(snapshot, side, names, part) for read in _READERS)
+        if (members := next((found for found in readings if found is not None), None)) is None:
+            return None
+        factors.append(members)
+    return partitions.crossed(factors, text)
+
+
+def _are_flags(snapshot: Snapshot, side: Side, names: list[str]) -> bool:
+    columns = (snapshot.attribute(side, name) for name in names)
+    return all(partitions.is_flag(column) or not column.count() for column in columns)
+
+
 def _one_attribute(snapshot: Snapshot, side: Side, names: list[str], text: str) -> dict[str, Ints] | None:
     if name := _find(names, text):
         return partitions.by_nature(snapshot.attribute(side, name))
+    if len(crossed_parts(text, names)) > 1:
+        return None
     for place in reversed([place for place, letter in enumerate(text) if letter == ":"]):
         if name := _find(names, text[:place]):
             return partitions.as_told(snapshot.attribute(side, name), text[place + 1 :])
@@ -100,7 +149,7 @@ def _flag_columns(snapshot: Snapshot, side: Side, names: list[str], text: str) -
     if text.strip().lower() == ALL_FLAGS:
         columns = [values for name in names if _is_flag(values := snapshot.attribute(side, name))]
     else:
-        runs = [_run_of_names(names, part) for part in text.split(",")]
+        runs = [_run_of_names(names, part) for part in crossed_parts(text, names)]
         chosen = dict.fromkeys(name for run in runs for name in run) if all(runs) else {}
         columns = [snapshot.attribute(side, name) for name in chosen]
     return partitions.by_flags(columns) if columns else None
@@ -109,10 +158,13 @@ def _flag_columns(snapshot: Snapshot, side: Side, names: list[str], text: str) -
 def _by_degree(snapshot: Snapshot, side: Side, names: list[str], text: str) -> dict[str, Ints] | None:
     """Answers to tasks do not count, or being asked would move an entity to another group."""
     word, _, how = text.partition(":")
-    if not (name := _find(DEGREE_NAMES[side], word)):
+    if not (name := _find(DEGREE_NAMES[side], word)) or len(crossed_parts(text, names)) > 1:
         return None
     degrees = pl.Series(name, passive_degrees(snapshot)[snapshot.graph.nodes(side)]).cast(pl.String)
     return partitions.as_told(degrees, how or f"bins={partitions.DEFAULT_BINS}")
+
+
+_READERS = (_one_attribute, _flag_columns, _by_degree)
 
 
 def _run_of_names(names: list[str], text: str) -> list[str]:

@@ -1,6 +1,7 @@
 """Ways to turn an attribute's text into groups of rows. Blanks always form a group of their own."""
 
 import math
+from functools import partial, reduce
 from itertools import pairwise
 
 import numpy as np
@@ -12,6 +13,7 @@ from curator.errors import InputError
 from curator.text import quoted
 
 BLANK, NO_FLAG, NOT_A_NUMBER = "(blank)", "(none)", "(not a number)"
+CROSS = " × "
 MAX_GROUPS = 10_000
 MAX_NUMBERS_AS_VALUES = 25
 DEFAULT_BINS = 5
@@ -67,13 +69,41 @@ def by_flags(columns: list[pl.Series]) -> Members:
         if len(odd := column.filter(~values.is_in(YES + NO))):
             raise InputError(
                 f"{quoted(column.name)} is no flag column: it holds {quoted(odd[0])}.",
-                "Several attributes group together only as flags (1 or 0, yes or no). Name one at a time.",
+                "A run or a pattern names flags (1 or 0, yes or no). To cross attributes, write A,B.",
             )
         is_set = values.is_in(YES).fill_null(False).to_numpy()
         members[column.name] = np.flatnonzero(is_set)
         flagged |= is_set
         filled |= values.is_not_null().to_numpy()
     return _with_rest(members, {NO_FLAG: np.flatnonzero(filled & ~flagged), BLANK: np.flatnonzero(~filled)})
+
+
+def crossed(factors: list[Members], name: str) -> Members:
+    """A group for each combination that occurs. A row that is blank in any factor is blank."""
+    blank = np.unique(np.concatenate([factor.get(BLANK, np.zeros(0, np.int64)) for factor in factors]))
+    labels = [[label for label in factor if label != BLANK] for factor in factors]
+    if not all(labels):
+        return _with_rest({}, {BLANK: blank})
+    places = [str(place) for place in range(len(factors))]
+    tables = (
+        pl.DataFrame({"row": [factor[label] for label in own]}).with_row_index(place).explode("row")
+        for place, factor, own in zip(places, factors, labels, strict=True)
+    )
+    groups = reduce(partial(pl.DataFrame.join, on="row"), tables).group_by(places).agg(pl.col("row").sort())
+    groups = groups.sort(places)
+    _check_count(len(groups), name, "Cross fewer attributes, or coarser ones.")
+    members = {
+        CROSS.join(own[number] for own, number in zip(labels, numbers, strict=True)): rows.to_numpy()
+        for numbers, rows in zip(groups[places].rows(), groups["row"], strict=True)
+    }
+    return _with_rest(members, {BLANK: blank})
+
+
+def _check_count(groups: int, name: str, hint: str) -> None:
+    if groups > MAX_GROUPS:
+        raise InputError(
+            f"{quoted(name)} would make {groups:,} groups, and the limit is {MAX_GROUPS:,}.", hint
+        )
 
 
 def _tidy(values: pl.Series) -> pl.Series:
@@ -115,11 +145,8 @@ def _by_parts(values: pl.Series, separator: str) -> Members:
 
 def _gather(values: pl.Series, labelled: pl.DataFrame) -> Members:
     labelled = labelled.drop_nulls()
-    if (found := labelled["label"].n_unique()) > MAX_GROUPS:
-        raise InputError(
-            f"{quoted(values.name)} would make {found:,} groups, and the limit is {MAX_GROUPS:,}.",
-            f"Choose a coarser attribute, or put numbers in bins, as in `{values.name}:bins=5`.",
-        )
+    hint = f"Choose a coarser attribute, or put numbers in bins, as in `{values.name}:bins=5`."
+    _check_count(labelled["label"].n_unique(), values.name, hint)
     groups = labelled.group_by("label").agg(pl.col("row").cast(pl.Int64).sort())
     groups = groups.sort(
         _likely_numbers(groups["label"]), pl.col("label").str.to_lowercase(), "label", nulls_last=True

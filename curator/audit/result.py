@@ -45,6 +45,8 @@ class Audit(Shown):
     group: str | None = None
     group_side: Side | None = None
     groups: dict[str, Share] = field(default_factory=dict)
+    min_per_group: int | None = None
+    unheard: dict[str, int] = field(default_factory=dict)
     ranks: pl.DataFrame | None = field(default=None, repr=False)
     predicates: pl.DataFrame | None = field(default=None, repr=False)
     completability: "Completability | None" = None
@@ -110,7 +112,7 @@ class Audit(Shown):
         plain = (
             "graph", "rank", "min_per_user", "min_per_item", "observations", "observations_in_core",
             "connectivity", "max_core", "coverage", "observation_coverage", "cell_coverage", "excluded",
-            "group", "group_side",
+            "group", "group_side", "min_per_group", "unheard",
         )  # fmt: skip
         result = {name: getattr(self, name) for name in plain} | {
             "users": self.users.to_dict(),

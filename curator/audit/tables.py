@@ -1,6 +1,8 @@
 """The audit's tables: entities, groups, and coverage across ranks."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 import polars as pl
@@ -49,6 +51,31 @@ def group_shares(snapshot: Snapshot, spec: str, minimums: Minimums | None) -> di
     return {
         name: Share(len(rows), int(np.count_nonzero(core[rows]))) for name, rows in groups.members.items()
     }
+
+
+@remembered
+def unheard(snapshot: Snapshot, spec: str, least: int) -> dict[str, int]:
+    """For each group of people, the items on which it has fewer than `least` answers."""
+    from scipy.sparse import csr_array
+
+    members, graph = grouping(snapshot, spec).members, snapshot.graph
+    sizes = [min(graph.num_items, graph.degrees[rows].sum()) for rows in members.values()]
+    # Each pass over the observations counts for as many groups as there is room for.
+    room = max(1 << 18, min(snapshot.database.engine.spare // 100, 1 << 25))
+    found = {}
+    for _, part in groupby(zip(np.cumsum(sizes) // room, members, strict=True), itemgetter(0)):
+        names = [name for _, name in part]
+        people = np.concatenate([members[name] for name in names])
+        starts = np.cumsum([0, *(len(members[name]) for name in names)])
+        belongs = csr_array((np.ones(len(people), np.int32), people, starts), (len(names), graph.num_users))
+        answers = csr_array((len(names), graph.num_items), dtype=np.int32)
+        for pairs in graph.batches():
+            answers += belongs @ csr_array(
+                (np.ones(len(pairs[0]), np.int32), pairs), (graph.num_users, graph.num_items)
+            )
+        heard = (answers >= least).sum(axis=1)
+        found |= dict(zip(names, (graph.num_items - heard).tolist(), strict=True))
+    return found
 
 
 @remembered

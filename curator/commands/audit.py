@@ -34,6 +34,7 @@ class AuditVerbs(ProjectBase):
         min_per_user: int | None = None,
         min_per_item: int | None = None,
         group: str | None = None,
+        min_per_group: int | None = None,
         ranks: str | Iterable[int] | None = None,
         require_coverage: float | None = None,
         completability: bool = False,
@@ -60,7 +61,9 @@ class AuditVerbs(ProjectBase):
             minimums = Minimums.of(*given)
         snapshot = self._snapshot_with(group)
         with self._database.engine.watched(progress, stop):
-            found = replace(survey(snapshot, minimums, group), required_coverage=require_coverage)
+            found = replace(
+                survey(snapshot, minimums, group, min_per_group), required_coverage=require_coverage
+            )
         if completability or cells is not None:
             found = replace(found, completability=_completability(snapshot, rank, cells, seed, deadline))
         if ranks is not None or minimums is None:

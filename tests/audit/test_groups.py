@@ -84,6 +84,15 @@ FLAGS = {"is_old": (2, 2), "is_long": (1, 1), "(none)": (0, 1)}
         ("language:split=/", "users", {"en": (2, 2), "fr": (1, 3)}),
         ("items:language", "items", {"de": (0, 1), "en": (2, 2)}),
         ("is_old", "items", {"0": (0, 1), "1": (2, 2)}),
+        (
+            "age:18,35,language:split=/",
+            "users",
+            {"under 18 × en": (1, 1), "under 18 × fr": (1, 1), "18 to 34 × en": (1, 1)}
+            | {"35 and over × fr": (0, 1), "(blank)": (0, 1)},
+        ),
+        ("Language, is_long", "items", {"de × no": (0, 1), "en × no": (1, 1), "en × yes": (1, 1)}),
+        ("is_old:values,is_long", "items", {"0 × no": (0, 1), "1 × no": (1, 1), "1 × yes": (1, 1)}),
+        ("items:language,popularity:2", "items", {"de × under 2": (0, 1), "en × 2 and over": (2, 2)}),
         *((spec, "items", FLAGS) for spec in ("is_old,is_long", "is_old..is_long", "is_*", "items:flags")),
     ],
 )
@@ -95,7 +104,9 @@ def test_coverage_per_group(project, spec, side, expected):
     assert {name: tuple(counts) for name, *counts in at_rank} == expected
 
 
-@pytest.mark.parametrize("spec", ["height", "age:35,18", "age:bins=0", "language:1,2", "age,language", ""])
+@pytest.mark.parametrize(
+    "spec", ["height", "age:35,18", "age:bins=0", "language:1,2", "age,is_old", "age,height", "age,", ""]
+)
 def test_a_group_that_cannot_be_made_is_refused(project, spec):
     with pytest.raises(InputError):
         project.audit(2, group=spec)
@@ -110,3 +121,15 @@ def test_suggestions(project):
         "users:degree",
         "items:popularity",
     ]
+
+
+@pytest.mark.parametrize("least", [None, 2])
+def test_each_group_of_people_is_told_the_items_that_it_was_not_heard_on(project, least):
+    audit = project.audit(1, group="language:split=/", min_per_group=least)
+    assert audit.unheard == ({"en": 1, "fr": 3} if least else {"en": 1, "fr": 0})
+
+
+@pytest.mark.parametrize("group", [None, "is_old"])
+def test_a_minimum_per_group_needs_groups_of_people(project, group):
+    with pytest.raises(InputError, match="groups of people"):
+        project.audit(1, group=group, min_per_group=1)
