@@ -16,14 +16,12 @@ from curator.text import printable
 
 from . import settings
 from .desk import Desk
-from .dialogs.dialog import Dialog
-from .dialogs.problem import ProblemDialog
+from .dialogs.dialog import Dialog, ProblemDialog
 from .host import Host
-from .palette import Actions
+from .keys import Actions, TypeAhead
 from .screens.base import Base
 from .screens.page import PAGES
 from .theme import DARK, LIGHT, THEMES
-from .type_ahead import TypeAhead
 from .work import Work
 
 if TYPE_CHECKING:

@@ -32,6 +32,11 @@ class Grouping:
     side: Side
     members: dict[str, Ints]
 
+    @property
+    def named(self) -> dict[str, Ints]:
+        """The groups that must be heard: all but the rows with a blank."""
+        return {name: rows for name, rows in self.members.items() if name != partitions.BLANK}
+
 
 @remembered
 def grouping(snapshot: Snapshot, spec: str) -> Grouping:

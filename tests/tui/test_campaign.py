@@ -1,7 +1,7 @@
 import re
 from pathlib import Path
 
-from curator_tui.widgets.meters import Meter, Meters
+from curator_tui.widgets.canvas import Meter, Meters
 from tests.campaign import helpers
 
 

@@ -10,9 +10,8 @@ from textual.widgets import Static
 
 from curator.text import singular
 
-from ..widgets.axis import Axis
-from ..widgets.chart import Chart, Line
-from ..wording import Part, brief, named, prompt, rich
+from ..text import Part, brief, named, prompt, rich
+from ..widgets.chart import Axis, Chart, Line
 from .dialog import Dialog
 
 if TYPE_CHECKING:

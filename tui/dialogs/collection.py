@@ -8,10 +8,10 @@ from textual.widgets import Static
 
 from curator.campaign.results import Collection
 
+from ..text import Part, rich
+from ..widgets.blocks import Pane
 from ..widgets.cells import FrameRows, frame_columns
-from ..widgets.pane import Pane
 from ..widgets.table import TableView
-from ..wording import Part, rich
 from .dialog import Dialog, button
 
 MAX_PROBLEMS = 200

@@ -1,4 +1,4 @@
-"""One entity: where it stands, why, the cheapest way in, and its neighbours."""
+"""One entity: where it stands, why, the cheapest way in, its neighbours and its marks."""
 
 import threading
 from collections.abc import Callable
@@ -12,12 +12,13 @@ from textual.widgets import Static
 from curator.errors import CuratorError
 from curator.text import count, singular
 
+from ..keys import key
+from ..screens.page import Page
+from ..text import Part, brief, named, one_line, prompt, rich
+from ..widgets.blocks import Pane
 from ..widgets.cells import Column, number
-from ..widgets.pane import Pane
 from ..widgets.table import TableView
-from ..wording import Part, brief, named, one_line, prompt, rich
 from .dialog import Dialog, button
-from .marking import MARK_KEYS, toggle
 
 if TYPE_CHECKING:
     import polars as pl
@@ -25,6 +26,34 @@ if TYPE_CHECKING:
     from curator.browse.entities import Entity, EntityList
     from curator.browse.view import View
     from curator.compute.graph.sample import Side
+
+MARK_KEYS: list[BindingType] = [
+    key("m", "mark('must-have')", "must-have", "Mark as a must-have, or unmark"),
+    key("U", "mark('unavailable')", "", "Mark as unavailable, or unmark"),
+    key("X", "mark('excluded')", "", "Exclude from the data, or bring back"),
+]
+
+
+def toggle(page: Page, entity: "Entity", mark: str) -> None:
+    if not page.has_file():
+        return
+    desk, side = page.desk, entity.side
+    undo = entity.excluded if mark == "excluded" else mark in entity.marks
+
+    def write() -> str:
+        if mark == "excluded":
+            desk.project.exclude(side, [entity.id], undo=undo)
+            return desk.command("exclude", side=side, id=entity.id, undo=undo)
+        desk.project.mark(mark, [entity.id], side=side, undo=undo)
+        return desk.command("mark", mark, entity.id, side=side, undo=undo)
+
+    def done(command: str) -> None:
+        page.did(command)
+        page.app.tell(f"{named(entity.id, entity.label, 60)} is {'no longer' if undo else 'now'} {mark}.")
+        page.app.reload()
+
+    page.app.work.fetch(page, (side, entity.num, mark), write, done)
+
 
 MAX_PARTNERS = 6
 TITLE_WIDTH = 60

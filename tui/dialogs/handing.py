@@ -12,7 +12,7 @@ from ..desk import free_path
 from ..screens.page import Page
 from ..widgets.fields import YES_NO, Field, amount, path, whole
 from .collection import CollectionPreview
-from .reading import Reading
+from .dialog import Reading
 
 if TYPE_CHECKING:
     from curator.campaign.form import Form

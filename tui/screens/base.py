@@ -1,22 +1,24 @@
 """What all screens have: the bars, help and the equivalent command."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.screen import Screen
 
-from ..dialogs.ask import Ask
-from ..dialogs.help import Help
-from ..dialogs.script import ScriptDialog
+from ..desk import Desk
+from ..dialogs.ask import Ask, ScriptDialog
+from ..dialogs.dialog import Help
 from ..host import Host
 from ..keys import key
-from ..widgets.bars import StatusLine, TitleBar
+from ..text import one_line
+from ..widgets.bars import KeyFooter, StatusLine, TitleBar
 from ..widgets.fields import Field
-from ..widgets.footer import KeyFooter
-from ..wording import one_line
+
+if TYPE_CHECKING:
+    from curator.browse.view import View
 
 
 class Base(Screen):
@@ -97,3 +99,14 @@ class Base(Screen):
         if self.status.command:
             self.app.copy_to_clipboard(self.status.command)
             self.app.tell(f"Copied: {self.status.command}")
+
+
+class ProjectScreen(Base):
+    @property
+    def desk(self) -> Desk:
+        assert self.app.desk is not None
+        return self.app.desk
+
+    @property
+    def view(self) -> "View":
+        return self.desk.view

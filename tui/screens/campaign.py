@@ -11,10 +11,10 @@ from curator.text import count, percent, singular
 
 from ..dialogs import handing
 from ..keys import key
+from ..text import Part, press, rich
+from ..widgets.canvas import Meter, Meters
 from ..widgets.cells import Bar, Column, FrameRows, number
-from ..widgets.meters import Meter, Meters
 from ..widgets.table import TableView
-from ..wording import Part, press, rich
 from .page import Page
 
 if TYPE_CHECKING:

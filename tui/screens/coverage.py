@@ -11,11 +11,10 @@ from textual.widgets import Static
 from curator.text import count
 
 from ..keys import key
-from ..widgets.axis import SHARES, Axis
-from ..widgets.chart import Chart, Line
+from ..text import Part, capital, rich
+from ..widgets.canvas import Meter, Meters
+from ..widgets.chart import SHARES, Axis, Chart, Line
 from ..widgets.matrix import Matrix
-from ..widgets.meters import Meter, Meters
-from ..wording import Part, capital, rich
 from .page import Page
 
 

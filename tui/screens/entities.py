@@ -12,12 +12,11 @@ from textual.widgets import Input, Select, Static
 from curator.browse.entities import EntityList, EntityQuery
 
 from ..dialogs.data import exclude_where
-from ..dialogs.entity import EntityDialog, entity_columns
-from ..dialogs.marking import MARK_KEYS, toggle
+from ..dialogs.entity import MARK_KEYS, EntityDialog, entity_columns, toggle
 from ..keys import key
-from ..widgets.inputs import Menu
+from ..text import capital, rich
+from ..widgets.form import Menu
 from ..widgets.table import TableView
-from ..wording import capital, rich
 from .page import Page
 
 SHOWS = (

@@ -12,14 +12,13 @@ from textual.widgets import Select, Static
 from curator.text import percent
 
 from ..keys import key
+from ..text import Part, brief, group_title, rich
 from ..theme import SIDE_ROLES
-from ..widgets.axis import SHARES, Axis
 from ..widgets.cells import Bar, Column, Spark, number
-from ..widgets.chart import Chart, Line
+from ..widgets.chart import SHARES, Axis, Chart, Line
 from ..widgets.fields import Field
-from ..widgets.inputs import Menu
+from ..widgets.form import Menu
 from ..widgets.table import TableView
-from ..wording import Part, brief, group_title, rich
 from .page import Page
 
 if TYPE_CHECKING:

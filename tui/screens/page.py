@@ -1,16 +1,18 @@
 """What a project's screens share: the tabs, the rank, and following the data."""
 
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
 
-from ..dialogs.data import add_attributes, keep_as_project, take_back
-from ..dialogs.rank import find_rank, type_rank
-from ..dialogs.writing_data import write_data
+from ..dialogs.data import add_attributes, keep_as_project, take_back, write_data
 from ..keys import key
 from ..widgets.bars import Tabs, TitleBar
-from .on_project import ProjectScreen
+from ..widgets.fields import Field, whole
+from .base import ProjectScreen
+
+if TYPE_CHECKING:
+    from curator.findings.rank.result import RankLimit
 
 PAGES = ("coverage", "groups", "entities", "worlds", "plan", "campaign", "studies", "results", "verdict")
 
@@ -107,3 +109,26 @@ class Page(ProjectScreen):
     def action_keep(self) -> None:
 
         keep_as_project(self)
+
+
+def type_rank(page: ProjectScreen) -> None:
+    about = f"The deepest core is {page.view.max_core}. Leave it blank to find the lowest that is possible."
+    field = Field("rank", "Rank", about, whole, page.desk.rank, blank="find the lowest")
+    page.ask(
+        "Assume a rank",
+        [field],
+        lambda values: find_rank(page) if values["rank"] is None else page.app.set_rank(values["rank"]),
+    )
+
+
+def find_rank(page: ProjectScreen) -> None:
+    def offer(limit: "RankLimit") -> None:
+        page.did(page.desk.command("rank"))
+        field = Field("rank", "Assume rank", "", whole, max(page.desk.rank, limit.at_least), required=True)
+        intro = "\n".join(limit.summary)
+        page.ask("The lowest rank", [field], lambda values: page.app.set_rank(values["rank"]), intro=intro)
+
+    project = page.desk.project
+    page.app.work.start(
+        "Trying ranks", lambda progress, stop: project.rank(progress=progress, stop=stop), offer
+    )

@@ -12,12 +12,12 @@ from curator.control import OnProgress, StopSignal
 from curator.text import count
 
 from ..desk import free_path
-from ..dialogs.reading import Reading
+from ..dialogs.dialog import Reading
 from ..keys import key
+from ..text import named
 from ..widgets.chart import Chart
 from ..widgets.fields import Field, path
 from ..widgets.table import TableView
-from ..wording import named
 from .page import Page
 from .plan_form import PlanForm, plan_command
 from .plan_result import VIEWS, PlanResult

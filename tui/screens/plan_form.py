@@ -6,9 +6,9 @@ from textual.widgets import Input
 
 from curator.planning.options import OBJECTIVES, declared
 
+from ..text import group_title
 from ..widgets.fields import YES_NO
 from ..widgets.form import FieldForm
-from ..wording import group_title
 from .plan_fields import NO_GROUPS, plan_fields
 
 if TYPE_CHECKING:

@@ -10,14 +10,13 @@ from textual.widgets import Static
 from curator.control import Progress
 
 from ..host import Host
-from ..widgets.axis import Axis
+from ..text import Part, capital, paragraphs, press, rich
 from ..widgets.bars import Tabs
+from ..widgets.blocks import Pane
+from ..widgets.canvas import Meters
 from ..widgets.cells import Made
-from ..widgets.chart import Chart, Line
-from ..widgets.meters import Meters
-from ..widgets.pane import Pane
+from ..widgets.chart import Axis, Chart, Line
 from ..widgets.table import TableView
-from ..wording import Part, capital, paragraphs, press, rich
 from . import plan_tables
 from .plan_fields import GOAL_HELP, GOALS
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from curator.text import count, percent, singular
 
+from ..text import Part, figure, named
+from ..widgets.canvas import Meter
 from ..widgets.cells import Bar, Column, FrameRows, Made, number
-from ..widgets.meters import Meter
-from ..wording import Part, figure, named
 
 if TYPE_CHECKING:
     from curator.browse.tasks import Task

@@ -13,12 +13,12 @@ from curator.errors import InputError
 
 from ..desk import free_path
 from ..dialogs import handing
-from ..dialogs.reading import Reading
+from ..dialogs.dialog import Reading
 from ..keys import key
+from ..text import group_title, rich
 from ..widgets.fields import Field, Options, path
-from ..widgets.inputs import Menu
+from ..widgets.form import Menu
 from ..widgets.table import TableView
-from ..wording import group_title, rich
 from . import results_tables as tables
 from .page import Page
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from curator.text import count, percent, singular
 
+from ..text import Part, brief, named
 from ..widgets.cells import Bar, Column, FrameRows, Made, number
-from ..wording import Part, brief, named
 
 if TYPE_CHECKING:
     from curator.findings.results.result import ItemResults

@@ -1,8 +1,8 @@
-"""Start: a recent project, the demo, or a file."""
+"""Start: a recent project, the demo, a file or a new labelling job."""
 
 import os
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, Final, NamedTuple
 
 from textual import on
 from textual.app import ComposeResult
@@ -14,14 +14,13 @@ from curator.control import OnProgress, StopSignal
 from curator.errors import InputError
 from curator.shell import command_line
 
-from ..desk import Desk, short_path
-from ..dialogs.new_job import start_job
+from ..desk import Desk, free_path, short_path
 from ..keys import key
+from ..text import rich
 from ..widgets.cells import Column
-from ..widgets.fields import path
-from ..widgets.inputs import PathSuggester
+from ..widgets.fields import Field, path
+from ..widgets.form import PathSuggester
 from ..widgets.table import TableView
-from ..wording import rich
 from .base import Base
 
 PROJECT_ENDING = ".duckdb"
@@ -156,7 +155,7 @@ class StartScreen(Base):
                 self._import(file)
 
     def _import(self, file: Path) -> None:
-        from .importing import ImportScreen
+        from .preview import ImportScreen
 
         self.app.push_screen(ImportScreen(short_path(file)))
 
@@ -196,3 +195,54 @@ def _entries(folder: Path) -> list[Entry]:
     if all(any(file.name.endswith(name) for file in files) for name in ("votes.csv", "comments.csv")):
         files.insert(0, Entry("Import this Polis export", "", None, "primary bold", "import_folder"))
     return [*files, *folders, Entry("../", "", folder.parent, "muted")]
+
+
+Values = dict[str, Any]
+_SIDES: Final = ("items", "users")
+
+
+def start_job(screen: Base) -> None:
+    fields = [
+        Field(
+            "items", "Items", "A file with one a line, or a table with an id and a text.", path, required=True
+        ),
+        Field("users", "Workers", "A file with one name or id a line, or a table.", path, required=True),
+        Field("into", "Project", "A new file.", path, free_path("job.duckdb"), required=True),
+    ]
+
+    def done(values: Values) -> None:
+        for command in _commands(values):
+            screen.did(command)
+        for warning in values["result"]:
+            screen.app.tell(warning)
+        screen.app.call_later(screen.app.open, Desk(values["into"]))
+
+    screen.ask(
+        "Start a labelling job",
+        fields,
+        done,
+        intro="There are no labels yet. Next, on Plan (5), say how many each item needs.",
+        verb="start",
+        command=lambda values: " && ".join(_commands(values)),
+        work=lambda values, *_: _make(values),
+        scripted=False,
+    )
+
+
+def _commands(values: Values) -> list[str]:
+    into = values.get("into", "PROJECT")
+    return [command_line("attributes", into, values.get(side, "FILE"), side=side) for side in _SIDES]
+
+
+def _make(values: Values) -> list[str]:
+    """Both lists are tried in memory first, so that a bad one leaves no half-made project."""
+    from curator.project import Project
+
+    into: Path = values["into"]
+    if into.exists():
+        raise InputError(
+            f"{into} is there already.", "Choose another name, or open it and press A to add to it."
+        )
+    for project in (Project(), Project.open(into, create=True)):
+        reports = [project.attributes(values[side], side) for side in _SIDES]
+    return [warning for report in reports for warning in report.warnings]

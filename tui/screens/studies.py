@@ -8,12 +8,12 @@ from textual.containers import Horizontal
 from textual.widgets import Static
 
 from ..keys import key
+from ..text import Part, press, rich
 from ..widgets.bars import Tabs
+from ..widgets.blocks import Pane
 from ..widgets.cells import FrameRows, frame_columns
 from ..widgets.chart import Chart
-from ..widgets.pane import Pane
 from ..widgets.table import TableView
-from ..wording import Part, press, rich
 from .page import Page
 from .studies_list import STUDIES, Finding, Study
 

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from ..widgets.axis import Axis
-from ..widgets.chart import Line
+from ..widgets.chart import Axis, Line
 from ..widgets.fields import Field, amount, path, paths, share, whole
 
 if TYPE_CHECKING:

@@ -9,11 +9,11 @@ from textual.widgets import Static
 
 from curator.findings.verdict.wording import headlines
 
-from ..dialogs.reading import Reading
+from ..dialogs.dialog import Reading
 from ..keys import key
+from ..text import Part, press, rich
 from ..widgets.fields import Field, path, paths, share
 from ..widgets.table import TableView
-from ..wording import Part, press, rich
 from . import verdict_tables
 from .page import Page
 from .plan import PlanScreen

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from curator.findings.verdict.wording import outcome, written
 
+from ..text import capital
 from ..widgets.cells import Cell, Column, Made, Span, number
-from ..wording import capital
 
 if TYPE_CHECKING:
     from curator.findings.verdict.result import ModelVerdict

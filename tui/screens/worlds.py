@@ -15,14 +15,13 @@ from curator.shell import joined
 from curator.text import count
 
 from ..dialogs.cell import CellDialog
-from ..dialogs.reading import Reading
+from ..dialogs.dialog import Reading
 from ..keys import key
-from ..widgets.axis import SHARES, Axis
-from ..widgets.chart import Chart, Line
+from ..text import Part, rich
+from ..widgets.chart import SHARES, Axis, Chart, Line
 from ..widgets.fields import Field, whole
 from ..widgets.matrix import PointableMatrix
 from ..widgets.table import TableView
-from ..wording import Part, rich
 from .page import Page
 from .worlds_tables import TABLES, headline
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from curator.text import singular
 
+from ..text import Part, press
 from ..widgets.cells import Bar, Column, FrameRows, Made, number
-from ..wording import Part, press
 
 if TYPE_CHECKING:
     from curator.audit.disagreement import WorldsReport

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 
 from curator.text import percent
 
-from ..wording import Part, brief, figure
+from ..text import Part, brief, figure
 
 if TYPE_CHECKING:
     import polars as pl

@@ -15,7 +15,7 @@ from textual.message import Message
 from textual.strip import Strip
 
 from ..theme import colour
-from .drawing import DrawnWidget
+from .canvas import DrawnWidget
 
 GLYPHS = "  ··∙∙••●●"  # they grow with the shade, so the picture needs no colour
 Shades = Callable[[int, int], NDArray]  # (height, width) -> values from 0 to 1

@@ -14,8 +14,8 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from ..host import Host
+from ..text import rich
 from ..theme import colour, ink
-from ..wording import rich
 from .cells import GAP, Cell, Column, FrameRows, Made, lay_out
 
 MARGIN = 60  # rows held on either side of those in sight

@@ -14,18 +14,69 @@ from curator.errors import CuratorError, InputError
 from curator.shell import command_line
 from curator.text import count
 
-from ..desk import Desk
+from ..desk import Desk, free_path
 from ..keys import key
+from ..text import Part, press, rich
+from ..widgets.blocks import Pane
 from ..widgets.cells import Column
+from ..widgets.fields import Field, path
 from ..widgets.form import FieldForm
-from ..widgets.pane import Pane
 from ..widgets.table import TableView
-from ..wording import Part, press, rich
 from .base import Base
-from .import_fields import ROLES, import_fields
 
 if TYPE_CHECKING:
     from curator.data.results import ImportReport, Preview
+
+ROLES = {
+    "user": ("Users", "Who rates, votes or labels. In a graph, the subject."),
+    "item": ("Items", "What is rated. In a graph, the object."),
+    "value": ("Values", "The rating, vote or label, if there is one."),
+    "time": ("Times", "Among repeats of a pair, the latest stands."),
+    "predicate": ("Predicates", "The relation, in a knowledge graph."),
+}
+AS_FOUND = (("as found", None),)
+LAYOUTS = (*AS_FOUND, ("long", "long"), ("wide", "wide"), ("adjacency", "adjacency"))
+LAYOUT_HELP = {
+    None: "Long, unless it is a Polis or Qualtrics export.",
+    "long": "A row for each observation.",
+    "wide": "A row for each user, and a column for each item.",
+    "adjacency": "Each row is a user, and then that user's items.",
+}
+GRAPHS = (("users and items", None), ("directed", "directed"), ("undirected", "undirected"))
+GRAPH_HELP = {
+    None: "The two columns name different things.",
+    "directed": "One set of ids, and a link has a direction.",
+    "undirected": "One set of ids, and a link goes both ways.",
+}
+
+
+def import_fields(file: Path) -> list[Field]:
+    into = free_path(f"{file.resolve().name.split('.')[0] or 'project'}.duckdb")
+    return [
+        *(Field(role, label, about, options=AS_FOUND) for role, (label, about) in ROLES.items()),
+        Field("into", "Project", "A new file, or a project to add to.", path, into, required=True),
+        Field("nouns", "Nouns", "What to call the two sides, as in voters,comments.", blank="as found"),
+        Field("layout", "Layout", options=LAYOUTS, option_help=LAYOUT_HELP),
+        Field("graph", "Kind", options=GRAPHS, option_help=GRAPH_HELP),
+        Field(
+            "header", "First row", "", options=(*AS_FOUND, ("names the columns", True), ("is data", False))
+        ),
+        Field("missing", "Missing", "A value that means none, such as 99.", blank="blanks only"),
+        Field("skip_columns", "Skip", "Columns to leave out, with commas between.", blank="none"),
+        Field(
+            "classes",
+            "Classes",
+            "Allow words among values that are numbers.",
+            options=(("no", None), ("yes", True)),
+        ),
+        Field(
+            "decimal", "Decimals", "The mark in 1,234.", options=(*AS_FOUND, ("comma", ","), ("point", "."))
+        ),
+        Field("time_format", "Dates", "How times are written, as in %d/%m/%Y.", blank="as found"),
+        Field("separator", "Separator", "", blank="as found"),
+        Field("encoding", "Encoding", "Such as latin-1 or big5.", blank="as found"),
+    ]
+
 
 COUNT_AT_ONCE_BYTES = 10_000_000  # a larger file is counted on request, with progress and a stop key
 MAX_COLUMNS = 60

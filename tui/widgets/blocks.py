@@ -1,4 +1,4 @@
-"""Text that scrolls, by the same keys as a table."""
+"""Any result's blocks on screen."""
 
 from typing import ClassVar
 
