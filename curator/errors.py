@@ -23,6 +23,10 @@ class StoreError(CuratorError):
     """The project file cannot be opened or written."""
 
 
+class UnmetError(CuratorError):
+    """The work was done, and its result falls short of a stated requirement."""
+
+
 class Stopped(CuratorError):
     """The stop signal came before there was a result to keep."""
 

@@ -3,41 +3,55 @@
 import atexit
 import gc
 import importlib
+import pkgutil
 import sys
 from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
-from curator.cli.output import complain, note, say
-from curator.cli.process import running
-from curator.errors import CuratorError, NoPlanError, Stopped
+from curator.cli import commands as undeclared
+from curator.cli.builder import register
+from curator.cli.process import finishing_its_change, running
+from curator.commands.declaration import COMMANDS, Stage
+from curator.errors import CuratorError, NoPlanError, Stopped, UnmetError
 from curator.notices import notices_to
+from curator.output.terminal import plain_console
+from curator.text import printable
 
 UNMET, BAD_INPUT, NO_PLAN, INTERRUPTED = 1, 2, 3, 130
-
-# The modules of cli/commands, in the order of the work.
-COMMANDS = (
-    *("demo", "tui", "datasets", "doctor"),
-    *("import_", "attributes", "exclude", "dump", "split"),
-    *("rank", "audit", "tails", "waiting", "worlds", "evaluate", "reproduce"),
-    *("plan", "explain", "mark"),
-    *("export", "links", "serve", "collect", "expire", "status", "simulate", "results", "verdict", "report"),
-)
+_GROUPS = {"plan": "Plan the fewest new observations that mend the data."}
+_ONE_CHANGE = {"import", "attributes", "exclude", "mark", "export", "collect", "expire"}
 
 
 def build_app(wanted: str | None = None) -> typer.Typer:
     """With only the wanted command, if there is one of that name, which starts sooner."""
+    importlib.import_module("curator.project")  # which declares them
     app = typer.Typer(
         help="See where a dataset cannot validate a model, and plan the fewest observations that mend it.",
         epilog="New here? Run `curator demo`.",
         no_args_is_help=True,
         add_completion=False,
+        context_settings={"max_content_width": 110},
         pretty_exceptions_enable=False,
     )
     app.callback()(_before_any_command)
-    for name in [name for name in COMMANDS if name.rstrip("_") == wanted] or COMMANDS:
+    commands = sorted(COMMANDS.values(), key=lambda command: list(Stage).index(command.stage))
+    names = [module.name for module in pkgutil.iter_modules(undeclared.__path__)]
+    if wanted in [name.rstrip("_") for name in names] + [one.name.split()[0] for one in commands]:
+        names = [name for name in names if name.rstrip("_") == wanted]
+        commands = [command for command in commands if command.name.split()[0] == wanted]
+    for name in names:
         importlib.import_module(f"curator.cli.commands.{name}").register(app)
+    groups: dict[str, typer.Typer] = {}
+    for command in commands:
+        if (first := command.name.split()[0]) not in _GROUPS:
+            register(command, app, command.stage)
+            continue
+        if first not in groups:
+            groups[first] = typer.Typer(help=_GROUPS[first], no_args_is_help=True)
+            app.add_typer(groups[first], name=first, rich_help_panel=command.stage)
+        register(command, groups[first], None)
     return app
 
 
@@ -45,13 +59,14 @@ def _show_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version
 
-        say(f"curator {version('kcore-curator')}")
+        print(f"curator {version('kcore-curator')}")
         raise typer.Exit
 
 
 def _before_any_command(
     version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
     pass
@@ -60,7 +75,11 @@ def _before_any_command(
 def exit_code(error: CuratorError) -> int:
     if isinstance(error, NoPlanError):
         return NO_PLAN if error.proven else UNMET
-    return INTERRUPTED if isinstance(error, Stopped) else BAD_INPUT
+    return {Stopped: INTERRUPTED, UnmetError: UNMET}.get(type(error), BAD_INPUT)
+
+
+def _note(text: str) -> None:
+    plain_console(stderr=True).print(printable(text), soft_wrap=True)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -69,8 +88,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
         atexit.register(gc.freeze)
     command = next(iter(sys.argv[1:] if arguments is None else arguments), None)
     try:
-        with running(command, is_whole_process=arguments is None), notices_to(note):
+        with running(arguments is None), finishing_its_change(command in _ONE_CHANGE), notices_to(_note):
             build_app(command)(arguments, prog_name="curator")
     except CuratorError as error:
-        complain(error)
+        lead = "" if isinstance(error, UnmetError) else "Error: "
+        _note(f"{lead}{error.message}\n{error.hint}".strip())
         sys.exit(exit_code(error))

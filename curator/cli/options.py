@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperCommand
 
 # The sections of `curator --help`.
-START, DATA, AUDIT, PLAN, CAMPAIGN = "Start", "Data", "Audit", "Plan", "Campaign"
+START, DATA, AUDIT, PLAN, CAMPAIGN = "Start", "Bring data in", "See where it falls short", "Plan", "Ask"
 
 ProjectPath = Annotated[Path, typer.Argument(metavar="PROJECT", help="A project file (.duckdb).")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
