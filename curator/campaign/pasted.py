@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 TASK_ID = re.compile(r"\bT\d\w*-\w", re.IGNORECASE)
-_HEADER = re.compile(r'"?\btask_id"?(?=([,;\t]))|(?<=([,;\t]))"?task_id\b', re.IGNORECASE)
+_HEADER = re.compile(r'"?(?<![a-z0-9_])task_id"?(?=([,;\t]))|(?<=([,;\t]))"?task_id\b', re.IGNORECASE)
 _QUOTING = "> \u00a0\ufeff"
 
 
@@ -43,6 +43,14 @@ class PastedTable:
         return []
 
 
+def _text_before(line: str) -> str:
+    """What stands before `task_id` on a header's line, unless it is other columns."""
+    found = re.search(r'"?task_id"?([,;\t] *)', line, re.IGNORECASE)
+    before = line[: found.start()] if found else ""
+    is_columns = found and before.endswith((found[1], found[1].strip(" ")))
+    return "" if is_columns or not before.strip(' "') else before
+
+
 def pasted_tables(text: str) -> tuple[list[PastedTable], list[tuple[int, str]]]:
     """The tables, and the numbered lines around them. A file that is one plain table gives neither."""
     tables: list[PastedTable] = []
@@ -53,6 +61,9 @@ def pasted_tables(text: str) -> tuple[list[PastedTable], list[tuple[int, str]]]:
         record = tables[-1].record_at(line, lines, place) if tables else [line]
         if len(record) == 1 and not TASK_ID.search(line) and (header := _HEADER.search(line)):
             tables.append(PastedTable(place + 1, header[1] or header[2]))
+            if before := _text_before(line):
+                around.append((place + 1, before))
+                record = [line.removeprefix(before)]
         elif not (tables and tables[-1].is_row(record)):
             if line.strip(' \t,;"\x1a') and not line.lower().startswith(("sep=", '"sep=')):
                 around.append((place + 1, line))

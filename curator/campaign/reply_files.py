@@ -140,7 +140,8 @@ def _flat_replies(where: Place, record: Mapping[str, Any]) -> Iterator[Reply]:
     name = next((name for name in _VALUE_NAMES if name in record), None)
     if name is None and not record.keys() & {"annotation_id", "question", "text", "predicate"}:
         raise InputError(f"{where}: there is no column `value` for the answer.", "Give its column that name.")
-    value, predicate, decline = (_unpacked(record.get(key or "")) for key in (name, "predicate", "decline"))
+    read = _unpacked if "annotation_id" in record else label_studio.control_answers
+    value, predicate, decline = (read(record.get(key or "")) for key in (name, "predicate", "decline"))
     task_id, action = as_text(record["task_id"]), as_text(record.get("action")).casefold()
     time = next((as_text(record[name]) for name in _TIME_NAMES if record.get(name)), "")
     # Sheets that were joined one below another repeat their header, byte-order mark and all.
@@ -149,7 +150,7 @@ def _flat_replies(where: Place, record: Mapping[str, Any]) -> Iterator[Reply]:
 
 
 def _unpacked(cell: Any) -> list[str]:
-    if isinstance(cell, str) and cell.startswith(('[{"', '{"', '["')):
+    if isinstance(cell, str) and cell.startswith(('[{"', '{"')):
         with suppress(ValueError):
             cell = json.loads(cell)
     return label_studio.control_answers(cell)

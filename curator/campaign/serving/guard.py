@@ -10,11 +10,12 @@ from pydantic import BaseModel, ValidationError
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from curator.campaign.serving.messages import Refusal
 from curator.campaign.serving.settings import RateLimits
 
-MAX_BODY_BYTES = 32_768
+MAX_HEAD_BYTES = MAX_BODY_BYTES = 32_768
 BODY_SECONDS = 30
 # A burst may use this many seconds' worth of requests at once.
 ADDRESS_BURST_SECONDS, LINK_BURST_SECONDS = 2, 10
@@ -31,6 +32,39 @@ _HEADERS = {
 }
 
 Body = TypeVar("Body", bound=BaseModel)
+
+
+class BoundedProtocol(HttpToolsProtocol):
+    """Uvicorn's parser gathers headers and trailers of any length before the application is asked."""
+
+    _head_bytes = 0
+
+    def data_received(self, data: bytes) -> None:
+        while data and not self.transport.is_closing():
+            if (room := MAX_HEAD_BYTES - self._head_bytes) == 0:
+                self._refuse()
+                return
+            part, data = data[:room], data[room:]
+            self._head_bytes += len(part)
+            super().data_received(part)
+
+    def on_headers_complete(self) -> None:
+        self._head_bytes = 0
+        super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        self._head_bytes = 0
+        super().on_body(body)
+
+    def _refuse(self) -> None:
+        reply = refused(
+            Refusal(431, "too_large", f"A request's headers are limited to {MAX_HEAD_BYTES:,} bytes.")
+        )
+        headers = b"".join(b"%s: %s\r\n" % header for header in reply.raw_headers)
+        self.transport.write(
+            b"HTTP/1.1 431 Request Header Fields Too Large\r\n%s\r\n%s" % (headers, reply.body)
+        )
+        self.transport.close()
 
 
 class Allowances:
@@ -78,7 +112,7 @@ class RequestGuard:
 
 
 def refused(refusal: Refusal) -> Response:
-    headers = {429: {"Retry-After": "1"}, 413: {"Connection": "close"}}.get(refusal.status)
+    headers = {"busy": {"Retry-After": "1"}, "too_large": {"Connection": "close"}}.get(refusal.code)
     return JSONResponse({"error": refusal.code, "message": refusal.message}, refusal.status, headers)
 
 

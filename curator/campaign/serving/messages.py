@@ -25,7 +25,11 @@ class _Body(BaseModel):
 
 
 class ReplyRequest(_Body):
+    """A page sends `if_open` with a skip when it knows of no answer, so as not to erase another device's."""
+
     task_id: str
+    wording: str | None = None
+    if_open: bool = False
     value: float | Annotated[Typed, Field(min_length=1)] | None = None
     skip: bool = False
     clear: bool = False

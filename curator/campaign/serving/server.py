@@ -18,7 +18,7 @@ from starlette.types import ASGIApp
 
 from curator.campaign.serving.dispatching import Dispatch
 from curator.campaign.serving.folding import open_inbox
-from curator.campaign.serving.guard import RequestGuard, refused
+from curator.campaign.serving.guard import BoundedProtocol, RequestGuard, refused
 from curator.campaign.serving.keeping import Upkeep
 from curator.campaign.serving.messages import Refusal
 from curator.campaign.serving.organiser_routes import OrganiserRoutes
@@ -66,6 +66,7 @@ def run_server(
             _allow_many_connections()
             config = uvicorn.Config(
                 _application(upkeep, database),
+                http=BoundedProtocol,
                 log_config=None,
                 log_level="error",
                 access_log=False,  # It would hold every link.

@@ -101,9 +101,16 @@ class ServeSettings(_Section):
         given = {self.language: Translation()} | self.languages
         return {tag: _named(tag, translation) for tag, translation in given.items()}
 
+    @cached_property
+    def consents(self) -> dict[str, str]:
+        """The consent text in each language that has its own, the main one first."""
+        main = {self.language: self.consent} if self.consent else {}
+        return main | {tag: words.consent for tag, words in self.translations.items() if words.consent}
+
     @model_validator(mode="after")
-    def _languages_are_known(self) -> Self:
-        _ = self.translations
+    def _languages_are_whole(self) -> Self:
+        if self.consents and not self.consent:
+            raise ValueError("a translation of the consent needs `consent` at the top of the file too")
         return self
 
 
