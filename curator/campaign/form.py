@@ -1,7 +1,10 @@
 """What a round asks: the question and its scale."""
 
+import hashlib
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import polars as pl
 
@@ -55,6 +58,13 @@ class Form:
     project: str = field(
         default="", compare=False, repr=False
     )  # differs between projects, and reveals nothing
+    texts: str | None = None  # JSON: what else a page shows, such as the consent and its translations
+
+    @cached_property
+    def wording(self) -> str:
+        """The name of all that a person is shown. Pages and sheets carry it, and bring it back."""
+        shown = json.dumps([self.question, self.scale.to_json(), self.texts])
+        return f"W{hashlib.sha256(shown.encode()).hexdigest()[:10]}"
 
     @property
     def prompt(self) -> str:
