@@ -59,7 +59,7 @@ def export_tasks(snapshot: Snapshot, options: ExportOptions) -> Export:
         form, secret = build_form(connection, settings), forms.pseudonym_secret(connection)
         exported = rounds.exported_digests(connection)
     plan = chosen.plan
-    if plan.objective == "test" and not export_format(options.format).sends_tasks:
+    if plan.traits.is_random and not export_format(options.format).sends_tasks:
         raise InputError(
             "Quotas let the platform choose who answers what, which would make a test's probabilities false.",
             "Choose a format that gives each person their own tasks.",

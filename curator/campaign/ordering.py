@@ -14,7 +14,7 @@ def in_order_of_use(tasks: pl.DataFrame, aim: PlanTarget) -> pl.DataFrame:
 
     A test keeps the random order of its draw, or those who stop early would leave a selection unanswered.
     """
-    if aim.plan.objective == "test":
+    if aim.plan.traits.is_random:
         return tasks.sort("task_id")
     items = aim.nodes("items", tasks["item_num"])
     needs = aim.needs[items]

@@ -52,10 +52,10 @@ class PlanVerbs(ProjectBase):
         stop: StopSignal | None = None,
     ) -> "Plan":
         """Search on from the latest plan, with its options and the next seed."""
-        from curator.planning.task_lists import resume
+        from curator.planning.pipeline import resume
 
         effort = {"time_limit": time_limit, "rounds": rounds}
-        return self.stored_plan(resume(self._snapshot(), self.stored_plan(), effort, progress, stop))
+        return self.stored_plan(resume(self._snapshot(), effort, progress, stop))
 
     def hand_over(self, user: str | Iterable[str]) -> "Plan":
         """Expire these people's tasks, and store a plan that asks others about the same items."""
@@ -98,7 +98,7 @@ class PlanVerbs(ProjectBase):
         """The coverage that `grow` reaches for each budget at each rank. Nothing is stored."""
         from curator.planning.curve import budget_curve, curve_requests
 
-        snapshot = self._snapshot()
+        snapshot = self._snapshot_with(options.get("group"))
         return budget_curve(
             snapshot, curve_requests(snapshot, ranks, limits, dict(options)), budgets, progress, stop
         )

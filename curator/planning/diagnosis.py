@@ -80,7 +80,7 @@ def _attempt(problem: Problem, effort: Effort) -> Solution | None:
 
 def _unbudgeted(problem: Problem) -> Problem:
     """Under `connect` a budget binds only the quota, since the level can fall to nothing."""
-    thresholds = problem.thresholds * (problem.objective != "connect")
+    thresholds = np.zeros_like(problem.thresholds) if problem.traits.takes_everyone else problem.thresholds
     return replace(problem, budget=None, thresholds=thresholds)
 
 
@@ -163,7 +163,7 @@ def _goal_dials(problem: Problem) -> Iterator[_Dial]:
         )
     for limit in dict.fromkeys(floor.limit for floor in problem.floors):
         yield _floor_dial(problem, limit)
-    if problem.objective == "connect" and problem.budget is None:
+    if problem.traits.takes_everyone and problem.budget is None:
         top = int(problem.thresholds.max())
         yield _Dial(
             "rank",

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from numba.core import event
 
@@ -38,6 +38,7 @@ class Effort:
     is_rough: bool = False  # only the value is wanted, so ties are not broken
     start: Pairs | None = None  # a plan that obeys the rules
     report: Callable[[Result], None] = _ignore  # gets each better plan or bound
+    cut: set[str] = field(default_factory=set)  # what has ended any part of it early: "time" or "stop"
 
     @classmethod
     def of(cls, seconds: float | None, rounds: int | None = None, seed: int = 0) -> "Effort":
@@ -49,11 +50,20 @@ class Effort:
 
     @property
     def is_spent(self) -> bool:
-        return self.seconds_left == 0 or (self.stop is not None and self.stop.is_set())
+        if self.stop is not None and self.stop.is_set():
+            self.cut.add("stop")
+            return True
+        return self.has_less_than(1e-9)
+
+    def has_less_than(self, seconds: float) -> bool:
+        """A search asks only where it would then leave work undone, so a yes is noted."""
+        if is_short := self.seconds_left < seconds:
+            self.cut.add("time")
+        return is_short
 
     @property
     def gives_up(self) -> bool:
-        return self.is_firm and clock() > self.cutoff
+        return self.is_firm and clock() > self.cutoff and self.is_spent
 
     @property
     def leisure(self) -> float:
@@ -62,7 +72,7 @@ class Effort:
 
     def allows(self, rounds_done: int) -> bool:
         """The first round is always allowed, so that there is something to show."""
-        return rounds_done == 0 or not (self.is_spent or rounds_done >= (self.rounds or math.inf))
+        return rounds_done == 0 or not (rounds_done >= (self.rounds or math.inf) or self.is_spent)
 
     def part(self, share: float, rounds: int | None = None, leads: bool = False) -> "Effort":
         """A share of the time left, and at most so many rounds. It reports only if it `leads`."""

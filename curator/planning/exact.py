@@ -38,7 +38,7 @@ def best_tasks(problem: Problem, effort: Effort) -> tuple[Pairs | None, float]:
     graph, rules, sat = problem.graph, problem.rules, _Sat(effort)
     pairs = Market(graph, rules).all_open(np.arange(graph.num_users), np.arange(graph.num_items))
     asked = sat.variables(np.zeros(len(pairs)), 1)
-    inside = sat.variables(problem.core | (problem.objective == "connect"), 1)
+    inside = sat.variables(problem.core | problem.traits.takes_everyone, 1)
     support = sat.links(graph, inside)
     for first, second, task in zip(*pairs.ends(graph), asked, strict=True):
         sat.add(sat.link(support, inside, first, second) <= task)
@@ -144,6 +144,7 @@ class _Sat:
         solver.parameters.max_deterministic_time = WORK_LIMIT
         solver.parameters.max_time_in_seconds = min(max(self.effort.seconds_left, 0.2), 1e9)
         status = solver.solve(self.model)
+        self.effort.has_less_than(1e-3)
         if status not in (self.api.OPTIMAL, self.api.FEASIBLE):
             return None, math.inf if status == self.api.INFEASIBLE else -math.inf
         bound = round(solver.objective_value if status == self.api.OPTIMAL else solver.best_objective_bound)

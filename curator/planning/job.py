@@ -40,8 +40,12 @@ class Found:
 
 def run(job: Job, report: Callable[[Found], None], stop: StopSignal | None = None) -> Found:
     problem, objective = job.problem, objective_named(job.problem.objective)
-    effort = replace(_timed(job), stop=stop)
-    free = _unconstrained(problem, replace(effort.part(0.25), is_rough=True)) if job.explains else None
+    effort = replace(_timed(job), stop=stop, cut=set())
+    free = (
+        _unconstrained(problem, replace(effort.part(0.25), is_rough=True, cut=set()))
+        if job.explains
+        else None
+    )
     last: tuple[Pairs | None, int | None] = None, None
 
     def found(outcome: Result | Diagnosis) -> Found:
@@ -49,10 +53,8 @@ def run(job: Job, report: Callable[[Found], None], stop: StopSignal | None = Non
         patience = effort.cutoff - clock() if effort.is_firm else math.inf
         if isinstance(outcome, Diagnosis):
             return Found(outcome, patience)
-        solution = replace(
-            outcome.solution, unconstrained=free, is_cut_short=stop is not None and stop.is_set()
-        )
-        if solution.tasks is not last[0] and objective.chooses_nodes:
+        solution = replace(outcome.solution, unconstrained=free, cut_by=min(effort.cut, default=None))
+        if solution.tasks is not last[0] and problem.traits.chooses_nodes:
             last = solution.tasks, None if solution.recruits else int(problem.gained(solution.tasks).sum())
         return Found(Result(solution, outcome.bound), patience if len(solution.tasks) else math.inf, last[1])
 

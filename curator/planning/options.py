@@ -175,36 +175,64 @@ class PlanOptions(CoreOptions, RandomTestOptions, SettleOptions, total=False):
 
 
 class Listing(NamedTuple):
+    """An objective, with all that code elsewhere may know of it. `aim` completes "asks for tasks to"."""
+
     help: str
+    aim: str
     options: Any
     module: str  # whose OBJECTIVE does the work
+    aims_at_core: bool = False  # its plans have a rank, a gain and promises
+    counts_degrees: bool = False  # a task is of no use once both its ends are in the core
+    chooses_nodes: bool = False  # weights and floors steer it, and a budget buys the most worth
+    takes_everyone: bool = False  # nobody may be left out, and a budget lowers the level for all
+    is_random: bool = False  # its tasks have probabilities, so none may be chosen, dropped or reordered
 
 
 OBJECTIVES = {
     "connect": Listing(
         "Bring everyone and everything into the core, or as far as a budget goes.",
+        "raise the least observed",
         CoreOptions,
         "curator.planning.objectives.connect",
+        aims_at_core=True,
+        counts_degrees=True,
+        takes_everyone=True,
     ),
     "grow": Listing(
         "Bring the most into the core for a budget, or reach a coverage in the fewest tasks.",
+        "enlarge the core",
         CoreOptions,
         "curator.planning.objectives.grow",
+        aims_at_core=True,
+        counts_degrees=True,
+        chooses_nodes=True,
     ),
     "identify": Listing(
-        "Leave a matrix of this rank no free direction.", CoreOptions, "curator.planning.objectives.identify"
+        "Leave a matrix of this rank no free direction.",
+        "pin the matrix down",
+        CoreOptions,
+        "curator.planning.objectives.identify",
+        aims_at_core=True,
     ),
     "test": Listing(
         "Draw a random test that shows which model is really better.",
+        "test models",
         RandomTestOptions,
         "curator.planning.objectives.random_test",
+        is_random=True,
     ),
     "settle": Listing(
         "Ask the best workers about the items whose labels are still in doubt.",
+        "settle doubtful labels",
         SettleOptions,
         "curator.planning.objectives.settle",
     ),
 }
+
+
+def objectives_that(trait: str) -> str:
+    """Their names, as an SQL list."""
+    return str([name for name, listing in OBJECTIVES.items() if getattr(listing, trait)])
 
 
 @cache

@@ -49,7 +49,7 @@ def polished(problem: Problem, result: Result, effort: Effort) -> Result:
 def better_pairs(problem: Problem, tasks: Pairs, effort: Effort) -> Pairs:
     """Every node outside the core keeps its number of tasks, so the cost stays and the gain does not fall."""
     graph, rules, stays = problem.graph, problem.rules, tasks.among(problem.pinned, problem.graph)
-    if problem.quota is not None and problem.objective == "grow":
+    if problem.quota is not None and problem.traits.chooses_nodes:
         # A task with an end that stays outside holds nothing up, so it is no fair swap.
         members = problem.core_with(tasks + problem.outstanding)
         stays |= ~np.logical_and(*(members[end] for end in tasks.ends(graph)))

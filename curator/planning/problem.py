@@ -9,6 +9,7 @@ import numpy as np
 from curator.compute.graph.cores import core_mask, neighbours_within
 from curator.compute.graph.sample import SIDES, Floats, Ints, Mask, SampleGraph
 from curator.compute.pairing.rules import Pairs, Quota, Rules, no_nodes
+from curator.planning.options import OBJECTIVES, Listing
 
 MAX_TASKS = 50_000_000
 
@@ -25,11 +26,15 @@ class Floor:
 
 @dataclass(frozen=True, eq=False)
 class Response:
-    """A person drops out wholly with chance `dropout`; otherwise they answer at user rate × item rate."""
+    """A person drops out wholly with chance `dropout`; otherwise they answer at user rate × item rate.
+
+    Rates that were measured may all be off together: `doubt` is their standard error, as a share of them.
+    """
 
     user_rates: Floats
     item_rates: Floats
     dropout: float = 0.0
+    doubt: float = 0.0
 
     @classmethod
     def uniform(cls, graph: SampleGraph, rate: float, dropout: float = 0.0) -> "Response":
@@ -86,6 +91,10 @@ class Problem:
     recruits: int = 0  # the last user rows are people still to be found; they count in no gain
     details: Any = None  # the objective's own
 
+    @property
+    def traits(self) -> Listing:
+        return OBJECTIVES[self.objective]
+
     @cached_property
     def core(self) -> Mask:
         return core_mask(self.graph, self.thresholds)
@@ -108,7 +117,7 @@ class Problem:
 
     @property
     def maximises(self) -> bool:
-        return self.objective == "grow" and self.budget is not None
+        return self.traits.chooses_nodes and self.budget is not None
 
     @property
     def answering(self) -> Response:

@@ -17,7 +17,7 @@ class Solution:
     figures: dict[str, Any] = field(default_factory=dict)
     details: Any = None  # the objective's own
     unconstrained: Pairs | None = None  # to set beside it: the plan with no regard for fairness
-    is_cut_short: bool = False
+    cut_by: str | None = None  # "stop", "time" or "death" of the solver's process
 
 
 @dataclass(frozen=True)

@@ -88,8 +88,7 @@ def _kept(best: "Found | None", died: bool, stop: StopSignal) -> "Found":
         raise Stopped("Stopped before there was a plan.", "Nothing was changed.")
     if solution is None:
         return best
-    figures = solution.figures | ({"solver_died": True} if died else {})
-    solution = replace(solution, is_cut_short=died or stop.is_set(), figures=figures)
+    solution = replace(solution, cut_by="death" if died else "stop" if stop.is_set() else "time")
     return replace(best, outcome=cast("Result", best.outcome)._replace(solution=solution))
 
 

@@ -1,14 +1,15 @@
 """Finding the open tasks whose purpose other observations have served."""
 
 from curator.compute.graph.sample import SampleGraph
+from curator.planning.options import objectives_that
 from curator.store.database import Connection, frame, scalar
 from curator.store.graph_cache import graph_of_query
 
 # Only tasks that were planned to bring one of their ends into the core. The other objectives, a quota
 # of answers from each group, and a pin all ask for more than that.
-_FOR_THE_CORE = """
+_FOR_THE_CORE = f"""
     SELECT task_id, user_num, item_num, min_per_user, min_per_item FROM tasks JOIN plans USING (plan_id)
-    WHERE state IN ('planned', 'sent') AND objective NOT IN ('identify', 'test', 'settle')
+    WHERE state IN ('planned', 'sent') AND objective IN {objectives_that("counts_degrees")}
         AND coalesce(request ->> 'min_per_group', '0') = '0' AND reason NOT ILIKE 'pinned%'"""
 
 

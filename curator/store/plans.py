@@ -15,7 +15,6 @@ from curator.notices import notice
 from curator.store.database import Connection, Database, frame, scalar
 from curator.store.entities import count_entities, incoming
 from curator.store.orphans import IS_ORPHAN
-from curator.store.responses import ASKED_TASKS
 from curator.store.served import only_served_since, retire_served_meanwhile
 from curator.store.snapshot import Snapshot, stored_side
 from curator.store.task_states import TASK_PAIRS, now
@@ -179,10 +178,17 @@ def pairs_of_tasks(database: Database, task_ids: Sequence[str]) -> list[tuple[An
 
 def sent_tasks(database: Database) -> pl.DataFrame:
     query = f"""
-        SELECT plan_id, round, user_num, item_num, state, cost, chance, settled
-        FROM ({ASKED_TASKS}) ORDER BY task_id"""
+        SELECT plan_id, round, user_num, item_num, state, cost, chance,
+            plan_id IN (SELECT plan_id FROM plans WHERE (result ->> 'live') = 'true') AS live
+        {_SENT} ORDER BY task_id"""
     with database.reading() as connection:
         return frame(connection, query)
+
+
+def unsent_plan(database: Database) -> int | None:
+    """The plan whose tasks a new one would replace."""
+    with database.reading() as connection:
+        return scalar(connection, "SELECT max(plan_id) FROM tasks WHERE state = 'planned'")
 
 
 def unsent_items(database: Database) -> Ints:

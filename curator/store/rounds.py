@@ -9,6 +9,7 @@ import polars as pl
 
 from curator.compute.graph.minimums import Minimums
 from curator.errors import InputError, StoreError
+from curator.planning.options import OBJECTIVES, Listing, objectives_that
 from curator.store.database import Connection, bump_revision, frame, scalar
 from curator.store.orphans import IS_ORPHAN, settle_orphans
 from curator.store.task_states import TASK_PAIRS, now
@@ -26,14 +27,18 @@ class PlanRecord:
     result: dict[str, Any]
     promises: pl.DataFrame
 
+    @property
+    def traits(self) -> Listing:
+        return OBJECTIVES[self.objective]
+
 
 def latest_plan_id(connection: Connection) -> int | None:
     return scalar(connection, "SELECT max(plan_id) FROM plans")
 
 
 def latest_core_plan_id(connection: Connection) -> int | None:
-    """A test aims at no core, nor does a plan that settles labels."""
-    return scalar(connection, "SELECT max(plan_id) FROM plans WHERE objective NOT IN ('test', 'settle')")
+    query = f"SELECT max(plan_id) FROM plans WHERE objective IN {objectives_that('aims_at_core')}"
+    return scalar(connection, query)
 
 
 def plan_of_round(connection: Connection, round: int) -> int:

@@ -7,7 +7,9 @@ import duckdb
 import polars as pl
 import pytest
 
-from curator import Project, Stopped, StoreError
+from curator import NoPlanError, Project, Stopped, StoreError
+from curator.planning.effort import Effort
+from tests.planning.conftest import survey_frames
 
 
 @pytest.fixture
@@ -148,3 +150,51 @@ main(sys.argv[1:])"""
     assert done.returncode == 0, done.stderr
     assert "stopped early" in done.stdout
     assert Project.open(project).stored_plan().gain > 0
+
+
+@pytest.fixture
+def hurried(monkeypatch):
+    """From now on every search is out of time as it begins."""
+    return lambda: monkeypatch.setattr(Effort, "seconds_left", 0.0)
+
+
+@pytest.mark.parametrize(
+    ("objective", "options"),
+    [
+        ("grow", {"budget": 70}),
+        ("grow", {"coverage": 0.7}),
+        ("grow", {"budget": 70, "response_rate": 0.8}),
+        ("connect", {"budget": 150, "max_per_item": 7}),
+    ],
+)
+def test_a_plan_cut_short_says_so_and_is_no_worse_than_the_unsent(survey, hurried, objective, options):
+    good = survey.plan(objective, rank=9, rounds=2, **options)
+    assert not good.to_dict()["stopped"]
+    hurried()
+    cut = survey.plan(objective, rank=9, time_limit=30, **options)
+    assert cut.tasks.select("user", "item").equals(good.tasks.select("user", "item")) or cut.optimal
+    assert cut.gain >= good.gain
+    assert cut.optimal or (cut.to_dict()["stopped"] and "cut short" in " ".join(cut.summary))
+
+
+def test_a_plan_cut_short_names_the_better_one_that_it_cannot_keep(survey, hurried):
+    good = survey.plan("grow", rank=9, budget=70, rounds=2)
+    hurried()
+    cut = survey.plan("grow", rank=9, budget=40, time_limit=30)
+    assert len(cut.tasks) <= 40
+    assert cut.to_dict()["displaced"] == {"plan_id": 1, "gain": good.gain}
+
+
+@pytest.mark.parametrize(("objective", "goal"), [("connect", {}), ("grow", {"budget": 2000})])
+def test_an_infeasible_quota_names_the_group_that_is_too_small(survey, objective, goal):
+    with pytest.raises(NoPlanError, match=r"'hills' is too small.* 15 voters") as refused:
+        survey.plan(objective, rank=2, group="region", min_per_group=16, **goal)
+    assert "city" not in str(refused.value)
+
+
+def test_a_quota_holds_for_crossed_groups(survey):
+    tasks = survey.plan("connect", rank=1, group="region,fee:values", min_per_group=2).tasks
+    votes, voters, _ = survey_frames()
+    pairs = pl.concat([votes.select(user="voter", item="comment"), tasks.select("user", "item")])
+    heard = pairs.join(voters, left_on="user", right_on="id").group_by("region", "fee", "item").len()
+    assert (len(heard), heard["len"].min()) == (4 * 40, 2)

@@ -112,3 +112,35 @@ def test_an_early_round_does_not_give_up_a_cluster_to_keep_a_margin():
     project.import_(pl.DataFrame(ring, schema=["user", "item"], orient="row"))
     plan = project.plan("grow", rank=4, budget=12, later_budget=4, response_rate=0.8, rounds=2)
     assert (len(plan.tasks), plan.gain) == (12, 24)
+
+
+def loners(count=300):
+    """A core of four, and people who each lack one answer."""
+    pairs = [(f"u{user}", f"i{item}") for user in range(4) for item in range(4)]
+    pairs += [(f"loner{user}", f"i{user % 4}") for user in range(count)]
+    project = Project()
+    project.import_(pl.DataFrame(pairs, schema=["user", "item"], orient="row").with_columns(value=1))
+    return project
+
+
+@pytest.mark.parametrize("options", [{}, {"dropout": 0.1}])
+def test_silence_counts_in_the_forecast_when_each_has_one_task(tmp_path, options):
+    project = loners()
+    project.plan("grow", rank=2, budget=100, rounds=1)
+    sheet = hand_out(project, tmp_path, lambda place: "1" if place % 10 < 7 else None)
+    assert sheet["user"].is_unique().all()
+    plan = project.plan("grow", rank=2, budget=100, rounds=1, **options)
+    figures = plan.to_dict()
+    assert figures["response"]["rate"] * (1 - figures["response"]["dropout"]) == pytest.approx(0.7, abs=1e-3)
+    assert figures["outstanding"] == 0
+    assert plan.expected_gain == pytest.approx(70, abs=1.5)
+
+
+def test_a_round_with_no_reply_yet_leaves_the_forecast_alone(tmp_path):
+    project = loners()
+    project.plan("grow", rank=2, budget=100, rounds=1)
+    hand_out(project, tmp_path, lambda place: "1" if place % 2 else None)
+    second = project.plan("grow", rank=2, budget=40, rounds=1)
+    project.export("csv", tmp_path / "second.csv")
+    figures = project.plan("grow", rank=2, budget=40, rounds=1).to_dict()
+    assert (figures["response"]["rate"], figures["outstanding"]) == (0.5, len(second.tasks))

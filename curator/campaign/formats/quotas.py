@@ -26,7 +26,9 @@ def _quotas(tasks: pl.DataFrame, aim: PlanTarget) -> pl.DataFrame:
             )
         )
     # For `identify`, and for a recruit, the need is not a matter of degree: it is the plan's own count.
-    by_plan = pl.col("is_recruit").any() | (aim.plan.objective == "identify")
+    by_plan = pl.col("is_recruit").any() | (
+        not aim.plan.traits.counts_degrees and aim.plan.traits.aims_at_core
+    )
     needs = pl.when(by_plan).then(pl.len()).otherwise(pl.col("needs").first())
     table = pl.concat(parts).group_by("side", "id").agg(pl.col("title").max(), needs=needs, asked=pl.len())
     return table.sort("side", "needs", "asked", "id", descending=[True, True, True, False])

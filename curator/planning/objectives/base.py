@@ -34,8 +34,6 @@ class Description:
 class Objective(ABC):
     in_child = True  # whether its search has to run in a child process in order to be stopped
     keeps_order = True  # whether the order of its tasks matters
-    chooses_nodes = False  # whether weights and floors steer it
-    takes_quota = False  # whether --min-per-group is a quota on every item
 
     def clashes(self, request: "Request") -> Iterable[tuple[str, str]]:
         """What is wrong with the options taken together, and the next step."""
@@ -58,6 +56,10 @@ class Objective(ABC):
     def value(self, plan: Checked) -> Value | None:
         """Recomputed with no solver. None where no bound speaks of what the plan is after."""
         return None
+
+    def merit(self, plan: Checked) -> tuple[float, ...]:
+        """Of two lawful plans for one problem, the better has the higher merit. Empty if none can be told."""
+        return ()
 
     @abstractmethod
     def describe(self, context: "PlanContext", plan: Checked) -> Description: ...

@@ -1,6 +1,7 @@
 """What the objectives that work toward a core have in common."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,21 +12,25 @@ from curator.errors import InputError, NoPlanError
 from curator.planning.check import Checked, Fault, broken_rules
 from curator.planning.objectives.base import Description, Figures, Objective
 from curator.planning.options import flag
-from curator.planning.problem import MAX_TASKS, Problem
+from curator.planning.problem import MAX_TASKS, Floor, Problem
+from curator.planning.reductions.non_response import certain
+from curator.planning.response.trial import SEARCH, Trial, share_met
 from curator.planning.results import sentences
 from curator.planning.results.figures import effect_figures, proof_figures
 from curator.planning.results.reasons import reasons
+from curator.planning.solution import Value
 from curator.text import count
 
 if TYPE_CHECKING:
     from curator.planning.request import Request
     from curator.planning.setup.context import PlanContext
 
+MERIT_DRAWS = 2_000
 CHOOSERS = ("weights", "must_have_users", "must_have_items", "group_floor", "worst_first")
 
 
 class CoreObjective(Objective):
-    keeps_order, takes_quota = False, True
+    keeps_order = False
     usual_reason = ""  # for a task that meets no node's need
 
     def grows_only(self, request: "Request", *names: str) -> Iterator[tuple[str, str]]:
@@ -82,6 +87,22 @@ class CoreObjective(Objective):
                 if len(items := np.flatnonzero(lacks)):
                     message = f"with fewer than {quota.least} answers from {name}"
                     yield Fault("min-per-group", message, nodes=graph.item_offset + items)
+
+    def merit(self, plan: Checked) -> tuple[float, ...]:
+        problem = plan.problem
+        if problem.later_budget:  # what such a round is worth shows only in the later ones
+            return ()
+        value = self.value(replace(plan, posed=certain(plan.posed))) or Value()
+        chances = plan.hoped_core.astype(float)
+        if problem.is_uncertain:
+            chances = Trial(problem, plan.tasks).run(problem.answering, MERIT_DRAWS, 0, SEARCH).chances
+        if problem.maximises:
+            reached = float(problem.worth @ chances)
+        else:
+            everyone = Floor(np.flatnonzero(problem.known), int(problem.known.sum()), "rank")
+            goal = replace(problem, floors=problem.floors or (everyone,))
+            reached = min(1, share_met(goal, chances, problem.known)) if problem.is_uncertain else 1
+        return value.level or 0, reached, -problem.recruits, -problem.rules.cost(plan.tasks)
 
     def describe(self, context: "PlanContext", plan: Checked) -> Description:
         graph, gained = context.problem.graph, plan.gained[plan.problem.known]

@@ -1,5 +1,6 @@
 """Every group heard on every item, for a search that chooses nodes and knows no groups."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -45,6 +46,20 @@ def for_the_quota(problem: Problem, tasks: Pairs) -> Pairs:
         pl.int_range(pl.len()).over("group", "item")
     )
     return tasks[(groups >= 0) & (turns.to_series().to_numpy() < lacks[groups, tasks.items])]
+
+
+def small_groups(problem: Problem) -> Iterator[tuple[str, int, int, int]]:
+    """Each group that cannot meet the quota: its name and size, the answers it lacks, and those to be had."""
+    if (quota := problem.quota) is None:
+        return
+    graph, rng = problem.graph, np.random.default_rng(0)
+    for group, needs in enumerate(quota.lacks(graph, problem.outstanding)):
+        members = (problem.rules.user_capacity > 0) & (quota.groups == group)
+        market = Market(graph, replace(problem.rules, available=members, item_caps=needs))
+        wanted = np.r_[np.zeros(graph.num_users, np.int64), needs]
+        found = assign(market, np.ones(graph.num_nodes, bool), wanted, rng, Effort(is_rough=True))
+        if not found.is_complete:
+            yield quota.names[group], int(members.sum()), int(needs.sum()), len(found.tasks)
 
 
 def _quota_tasks(problem: Problem, quota: Quota, wanted: Ints, rng: np.random.Generator) -> Pairs:

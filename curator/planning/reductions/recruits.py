@@ -36,7 +36,7 @@ def _fewest(solver: Solver, problem: Problem, effort: Effort, blocked: Blocked) 
             solution, bound = solver(larger, effort.part(0.25))
             best, too_many = Result(replace(solution, recruits=count), bound), count
         except Blocked as failure:
-            if problem.objective == "connect" and (failure.nodes < larger.graph.num_users).all():
+            if problem.traits.takes_everyone and (failure.nodes < larger.graph.num_users).all():
                 too_many, proven = count, failure.proven
             else:
                 too_few, least = count, count + 1 if failure.proven else least

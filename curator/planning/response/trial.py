@@ -12,6 +12,9 @@ from curator.planning.response.kernels import Stakes, list_links, play
 WORK_PER_DRAW = 50_000  # a plan with more links than this gets fewer draws
 MIN_DRAWS, MIN_DRAWS_IF_HUGE, HUGE = 10, 2, 10_000_000
 NEVER_FALLS = 2**31 - 1
+_NORMAL_SLICES = np.array(
+    [-1.755, -1.045, -0.677, -0.386, -0.126, 0.126, 0.386, 0.677, 1.045, 1.755]
+)  # tenths' means
 SEARCH, REPORT = range(2)  # streams of draws: what is reported was never seen by the search
 
 
@@ -44,12 +47,30 @@ class Trial:
         late = problem.outstanding_chances / (1 - response.dropout)
         rates = np.concatenate([response.rates(self.tasks), late], dtype=np.float32)[self.order]
         seed = int(np.random.SeedSequence([seed, stream]).generate_state(1)[0])
-        lost, lost_worth, falls = play(stakes, rates, float(response.dropout), draws, seed)
+        scales = 1 + response.doubt * _NORMAL_SLICES if response.doubt and draws > MIN_DRAWS else np.ones(1)
+        batches = [
+            play(stakes, rates * np.float32(scale), float(response.dropout), len(share), seed + number)
+            for number, (scale, share) in enumerate(
+                zip(scales, np.array_split(np.arange(draws), len(scales)), strict=True)
+            )
+        ]
+        lost, lost_worth = (np.concatenate([batch[part] for batch in batches]) for part in range(2))
+        falls = sum(batch[2] for batch in batches)
         chances = self.after.astype(float)
         chances[self.nodes] -= falls / draws
         return Draws(
             problem.known[self.nodes].sum() - lost, problem.worth[self.nodes].sum() - lost_worth, chances
         )
+
+
+def share_met(problem: Problem, chances: Floats, reachable: Mask) -> float:
+    """Of what the worst floor lacks, the share that is expected."""
+    shares = []
+    for floor in problem.floors:
+        held = problem.core[floor.nodes].sum()
+        wanted = min(floor.least - held, problem.assurance * (reachable[floor.nodes].sum() - held))
+        shares += [(chances[floor.nodes].sum() - held) / wanted] if wanted > 0 else []
+    return float(min(shares, default=1))
 
 
 def _counted_by_person(graph: SampleGraph, asked: Pairs, members: Mask) -> Ints | slice:

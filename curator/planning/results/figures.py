@@ -100,11 +100,11 @@ def _under_non_response(context: "PlanContext", plan: Checked) -> dict[str, Any]
         return {"scenarios": scenarios}
     response = problem.answering
     rate = float(response.rates(tasks).mean()) if len(tasks) else response.overall
-    seen = options["response_rate"] is None and not response.is_certain and rate < 1
+    seen = response.doubt > 0
     about = {"rate": round(rate, 4), "dropout": response.dropout, "source": "seen" if seen else "assumed"}
     figures = {"scenarios": scenarios, "response": about, **outlook(response, DRAWS)}
-    over_asks = len(tasks) and not (
-        response.is_certain or problem.later_budget or problem.objective == "identify"
+    over_asks = (
+        len(tasks) and problem.traits.counts_degrees and not (response.is_certain or problem.later_budget)
     )
     return figures | _asking_again(context, plan, response) if over_asks else figures
 

@@ -15,7 +15,7 @@ Clauses = tuple[Ints, list[str]]  # for each task, the number of its text
 def reasons(plan: Checked, nouns: Mapping[Side, str], otherwise: str) -> pl.Series:
     """A plan has few distinct reasons, so each is worded once."""
     problem, tasks = plan.problem, plan.tasks
-    numbers, texts = _combined(() if problem.objective == "identify" else _clauses(plan, nouns), len(tasks))
+    numbers, texts = _combined(_clauses(plan, nouns) if problem.traits.counts_degrees else (), len(tasks))
     numbers[tasks.among(problem.pinned, problem.graph)] = len(texts)
     worded = [*(text or otherwise for text in texts), "pinned by the curator"]
     return pl.Series("reason", worded, pl.Categorical).gather(numbers)
@@ -36,7 +36,7 @@ def _clauses(plan: Checked, plurals: Mapping[Side, str]) -> Iterator[Clauses]:
     problem, tasks, graph = plan.problem, plan.tasks, plan.problem.graph
     nouns = {side: singular(noun) for side, noun in plurals.items()}
     # A round that others will follow asks for nodes that it cannot yet bring in.
-    started = ~plan.hoped_core & (problem.later_budget > 0 or problem.objective == "connect")
+    started = ~plan.hoped_core & (problem.later_budget > 0 or problem.traits.takes_everyone)
     lacks = np.where(started, (problem.thresholds - graph.degrees).clip(0), plan.lacks)
     asked = tasks.degrees(graph) * (problem.response is not None)
     cases = np.c_[lacks, asked, np.isin(np.arange(graph.num_nodes), problem.favoured)]

@@ -1,12 +1,16 @@
 """The error that says why there is no plan, and what would give one."""
 
+from collections.abc import Iterator
+
 from curator.errors import NoPlanError
 from curator.planning.check import Checked
 from curator.planning.diagnosis import Diagnosis, Remedy
+from curator.planning.reductions.quota import small_groups
 from curator.planning.results.sentences import amount
 from curator.planning.setup.context import PlanContext
-from curator.text import count
+from curator.text import count, quoted, some
 
+GROUPS_IN_FULL = 3
 _NAMES = {"include-unmoderated": "the rule against asking about rejected or unmoderated items"}
 _LIFTED = {
     "budget": "raise --budget",
@@ -31,13 +35,27 @@ def refusal(context: PlanContext, diagnosis: Diagnosis) -> NoPlanError:
     ways += [f"loosen {' and '.join(named)} together"] if diagnosis.together else []
     which = "This" if len(ways) == 1 else "Any one of these"
     hint = f"{which} would work: {'; '.join(ways)}." if ways else "Loosen the limits, or lower the rank."
+    said = [opening, *_small_groups(context)]
+    if blocked:
+        said.append(f"Held back: {context.named(blocked)}.")
     return NoPlanError(
-        f"{opening} Held back: {context.named(blocked)}." if blocked else opening,
+        " ".join(said),
         hint if diagnosis.proven else f"{hint} A longer --time-limit may find one.",
         limit=limits[0] if limits else "",
         blocked=blocked,
         proven=diagnosis.proven,
     )
+
+
+def _small_groups(context: PlanContext) -> Iterator[str]:
+    small, people = list(small_groups(context.problem)), context.snapshot.nouns["users"]
+    for name, size, lacking, most in small[:GROUPS_IN_FULL]:
+        yield (
+            f"The group {quoted(name)} is too small: it lacks {count(lacking, 'answers')}, "
+            f"and the {count(size, people)} who can be asked can give {most:,}."
+        )
+    if others := [name for name, *_ in small[GROUPS_IN_FULL:]]:
+        yield f"Also too small: {some(others, 20)}."
 
 
 def refuse_overspending(context: PlanContext, plan: Checked) -> None:

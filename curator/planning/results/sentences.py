@@ -7,6 +7,11 @@ from curator.compute.graph.minimums import Minimums
 from curator.text import count, percent
 
 Figures = Mapping[str, Any]
+_CUTS = {
+    "stop": "The search was stopped early.",
+    "time": "The search was cut short by its time limit.",
+    "death": "The search was cut short: the solver's process died, most likely out of memory.",
+}
 
 
 def amount(number: float) -> str:
@@ -75,10 +80,13 @@ def _proof(figures: Figures) -> Iterator[str]:
 
 
 def _stopped(figures: Figures) -> Iterator[str]:
-    if figures.get("solver_died"):
-        yield "The solver's process died, most likely out of memory. This is the best plan that it had sent."
     if figures.get("stopped"):
-        yield "The search was stopped early; `curator plan resume` goes on from here."
+        yield _CUTS[figures.get("cut_by", "stop")]
+        if kept := figures.get("kept_from"):
+            yield f"It found nothing better than the tasks of plan {kept}, so it keeps them."
+        if other := figures.get("displaced"):
+            yield f"It replaces plan {other['plan_id']}, which gained {other['gain']:,} under other options."
+        yield "`curator plan resume` goes on from here."
 
 
 def workload(figures: Figures) -> Iterator[str]:
@@ -98,7 +106,7 @@ def _fairness(figures: Figures) -> Iterator[str]:
 def _response(figures: Figures) -> Iterator[str]:
     if response := figures.get("response"):
         dropout = f", and {response['dropout']:.0%} of people dropping out" if response["dropout"] else ""
-        source = "forecast from the people who have begun" if response["source"] == "seen" else "assumed"
+        source = "forecast from the tasks asked so far" if response["source"] == "seen" else "assumed"
         yield f"At {response['rate']:.0%} response ({source}){dropout},"
         yield f"expect a gain of {figures['expected_gain']:,.1f};"
         yield f"one time in ten it is {figures['gain_p10']:,} or less."

@@ -10,6 +10,7 @@ from curator.compute.graph.minimums import Minimums
 from curator.compute.graph.sample import SIDES, Ints, Mask, Side
 from curator.errors import InputError
 from curator.planning.objectives import objective_named
+from curator.planning.options import OBJECTIVES
 from curator.planning.problem import Problem
 from curator.planning.request import Request
 from curator.planning.setup import goals, limits
@@ -62,7 +63,7 @@ class PlanContext:
 
 def prepare(snapshot: Snapshot, request: Request, history: History | None = None) -> PlanContext:
     graph, notes, began = snapshot.graph, list[str](), time.monotonic()
-    objective = objective_named(request.objective)
+    objective, traits = objective_named(request.objective), OBJECTIVES[request.objective]
     if not graph.num_users or not graph.num_items:
         raise InputError("There is nothing to plan for.", "Add observations with `curator import`.")
     if request.options["recruits"] and graph.kind != "bipartite":
@@ -75,7 +76,7 @@ def prepare(snapshot: Snapshot, request: Request, history: History | None = None
     response = limits.response(snapshot, options, history)
     rules, prices = limits.rules(snapshot, request, history, barred, response, notes)
     budget, later_budget, left = limits.budgets(request, history, prices, notes)
-    outstanding, chances = history.outstanding(None if response is None else response.overall)
+    outstanding, chances = history.outstanding(None if options["response_rate"] is None else response)
     problem = Problem(
         graph,
         thresholds,
@@ -84,10 +85,10 @@ def prepare(snapshot: Snapshot, request: Request, history: History | None = None
         budget,
         later_budget,
         left,
-        weights=goals.weights(snapshot, options, notes) if objective.chooses_nodes else None,
-        floors=goals.floors(snapshot, options, groups) if objective.chooses_nodes else (),
+        weights=goals.weights(snapshot, options, notes) if traits.chooses_nodes else None,
+        floors=goals.floors(snapshot, options, groups) if traits.chooses_nodes else (),
         worst_first=goals.group_floors(snapshot, groups, 0, "worst-first") if options["worst_first"] else (),
-        quota=goals.quota(snapshot, options, groups, barred) if objective.takes_quota else None,
+        quota=goals.quota(snapshot, options, groups, barred) if traits.aims_at_core else None,
         pinned=pairs_of(snapshot, options["pin"], "pin"),
         barred=graph.item_offset + np.flatnonzero(barred),
         favoured=promised_nodes(snapshot),
@@ -98,8 +99,8 @@ def prepare(snapshot: Snapshot, request: Request, history: History | None = None
         outstanding_chances=chances,
         max_recruits=min(options["recruits"], MAX_RECRUITS),
     )
-    takes_all = request.objective == "connect" and budget is None
-    if not (objective.chooses_nodes or takes_all) and len(goals.must_haves(snapshot, options)):
+    takes_all = traits.takes_everyone and budget is None
+    if not (traits.chooses_nodes or takes_all) and len(goals.must_haves(snapshot, options)):
         notes.append("The must-have marks do not steer this plan; they steer `plan grow`.")
     if later_budget > (budget or 0) and problem.is_uncertain:
         notes.append(

@@ -54,14 +54,16 @@ def group_floors(snapshot: Snapshot, groups: Grouping | None, share: float, limi
     if groups is None:
         return ()
     first = snapshot.graph.nodes(groups.side).start
-    return tuple(_floor(first + rows, share, limit, name) for name, rows in _few(groups).items() if len(rows))
+    return tuple(
+        _floor(first + rows, share, limit, name) for name, rows in _few(groups.members).items() if len(rows)
+    )
 
 
 def quota(snapshot: Snapshot, options: PlanOptions, groups: Grouping | None, barred: Mask) -> Quota | None:
     """People with a blank are no group that must be heard."""
     if not options["min_per_group"] or groups is None:
         return None
-    members = {name: rows for name, rows in _few(groups).items() if name != "(blank)" and len(rows)}
+    members = _few(groups.named)
     if groups.side != "users" or snapshot.graph.is_undirected:
         raise InputError(
             "--min-per-group needs groups of people who answer about items.",
@@ -92,13 +94,13 @@ def must_haves(snapshot: Snapshot, options: PlanOptions) -> Ints:
     return np.unique(np.concatenate(nodes))
 
 
-def _few(groups: Grouping) -> dict[str, Ints]:
-    if len(groups.members) > MAX_FAIR_GROUPS:
+def _few(members: dict[str, Ints]) -> dict[str, Ints]:
+    if len(members) > MAX_FAIR_GROUPS:
         raise InputError(
-            f"There are {len(groups.members):,} groups, and a plan can be fair to at most {MAX_FAIR_GROUPS}.",
+            f"There are {len(members):,} groups, and a plan can be fair to at most {MAX_FAIR_GROUPS}.",
             "Group by a coarser attribute.",
         )
-    return groups.members
+    return members
 
 
 def _disagreement(snapshot: Snapshot, notes: list[str]) -> Any:

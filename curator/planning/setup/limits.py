@@ -105,13 +105,12 @@ def unmoderated(snapshot: Snapshot, options: PlanOptions, notes: list[str]) -> M
 def response(snapshot: Snapshot, options: PlanOptions, history: History) -> Response | None:
     """The rate that is given, or else the one seen so far."""
     graph, given, dropout = snapshot.graph, options["response_rate"], options["dropout"]
-    seen = history.seen_rate
     if isinstance(given, str):
         rates = {side: np.ones(len(snapshot.nums[side])) for side in SIDES}
         for side, values in on_either_side(snapshot, given, "response_rate", most=1).items():
             known = values[~np.isnan(values)]
             rates[side] = np.nan_to_num(values, nan=float(known.mean()) if len(known) else 1.0)
         return Response(rates["users"], rates["items"], dropout)
-    if given is None and seen is not None and seen < 1:
-        return Response(history.user_rates(graph.num_users, seen), np.ones(graph.num_items), dropout)
+    if given is None and (seen := history.forecast(graph, dropout)):
+        return seen
     return None if given is None and not dropout else Response.uniform(graph, float(given or 1), dropout)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from curator.compute.graph.sample import Ints, Side
 from curator.data.readers.pairs import read_listed_ids, read_pairs
@@ -10,6 +11,7 @@ from curator.errors import InputError
 from curator.planning.options import flag
 from curator.planning.problem import Pairs
 from curator.planning.request import Request
+from curator.planning.solution import Solution
 from curator.store.plans import pairs_of_tasks
 from curator.store.snapshot import Snapshot
 from curator.text import count, some
@@ -55,3 +57,20 @@ def pairs_of(
     )
     found = found[(found.users >= 0) & (found.items >= 0)]
     return found[np.sort(np.unique(found.keys(snapshot.graph), return_index=True)[1])]
+
+
+def matched(snapshot: Snapshot, listed: pl.DataFrame, max_recruits: int) -> Solution:
+    """The rows of each listed pair, -1 where an id is unknown."""
+    users, items = _rows(snapshot, "users", listed["user"]), _rows(snapshot, "items", listed["item"])
+    new = (users < 0) & listed["user"].str.contains(r"^recruit-\d+$").to_numpy()
+    names, numbers = np.unique(listed["user"].filter(new).to_numpy(), return_inverse=True)
+    if len(names) > max_recruits:
+        return Solution(Pairs(users, items))
+    users[new] = snapshot.graph.num_users + numbers
+    return Solution(Pairs(users, items), len(names))
+
+
+def _rows(snapshot: Snapshot, side: Side, ids: pl.Series) -> Ints:
+    """An exported id may carry the apostrophe that keeps a spreadsheet from reading it as a formula."""
+    rows = snapshot.rows_of_ids(side, ids)
+    return np.where(rows < 0, snapshot.rows_of_ids(side, ids.str.strip_prefix("'")), rows)

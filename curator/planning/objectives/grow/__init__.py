@@ -30,7 +30,6 @@ _search = chain(worst_first, recruits, pins, non_response(hedged), tasks_still_o
 
 
 class Grow(CoreObjective):
-    chooses_nodes = True
     usual_reason = "supports others that enter the core"
 
     def clashes(self, request: "Request") -> Iterator[tuple[str, str]]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from curator.compute.graph.sample import Floats, Ints, Mask, distinct_sides
+from curator.compute.graph.sample import Ints, Mask, distinct_sides
 from curator.planning.effort import Effort
 from curator.planning.objectives.grow.selection.annealing import by_chosen_neighbours, places_in_asks
 from curator.planning.objectives.grow.selection.selector import Selector
@@ -15,7 +15,7 @@ from curator.planning.reductions.non_response import allowing_for_misses
 from curator.planning.reductions.quota import for_the_quota
 from curator.planning.reductions.reduction import taking
 from curator.planning.response.margins import Margins
-from curator.planning.response.trial import SEARCH, Draws, Trial
+from curator.planning.response.trial import SEARCH, Draws, Trial, share_met
 from curator.planning.solution import Blocked, Result, Solution
 
 CONFIDENCES = (0.99, 0.97, 0.995, 0.98, 0.95, 0.9, 0.8, 0.998, 0.6)
@@ -159,7 +159,7 @@ def _cheapest_expected(plain: Pairs, problem: Problem, effort: Effort) -> Soluti
     reachable = hedger.selector.reachable
     if (
         not len(hedger.selector.model)
-        or _share_met(problem, _played(problem, plain, effort).chances, reachable) >= 1
+        or share_met(problem, _played(problem, plain, effort).chances, reachable) >= 1
     ):
         return Solution(plain)
     for rounds, caution in enumerate(hedger.cautions()):
@@ -172,7 +172,7 @@ def _cheapest_expected(plain: Pairs, problem: Problem, effort: Effort) -> Soluti
             if found is None:
                 aim = 1.0
                 continue
-            met = _share_met(problem, found[2].chances, reachable)
+            met = share_met(problem, found[2].chances, reachable)
             rank = (True, -float(problem.rules.cost(found[1]))) if met >= 1 else (False, met)
             if rank > best_rank:
                 best, best_rank = found[1], rank
@@ -190,13 +190,3 @@ def _aimed(problem: Problem, aim: float, reachable: Mask) -> Problem:
         least = held + int(np.ceil(aim * max(0, floor.least - held)))
         floors.append(replace(floor, least=min(least, int(reachable[floor.nodes].sum()))))
     return replace(problem, floors=tuple(floors))
-
-
-def _share_met(problem: Problem, chances: Floats, reachable: Mask) -> float:
-    """Of what the worst floor lacks, the share that is expected."""
-    shares = []
-    for floor in problem.floors:
-        held = problem.core[floor.nodes].sum()
-        wanted = min(floor.least - held, problem.assurance * (reachable[floor.nodes].sum() - held))
-        shares += [(chances[floor.nodes].sum() - held) / wanted] if wanted > 0 else []
-    return float(min(shares, default=1))

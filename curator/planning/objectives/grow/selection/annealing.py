@@ -102,7 +102,7 @@ def _cool(
     seconds = effort.seconds_left
     for stage, (heat, stiffness) in enumerate(zip(heats, stiffnesses, strict=True), 1):
         # Short of time, stages are skipped, since a search that is cut off hot has nothing to show.
-        if effort.is_spent or effort.seconds_left < seconds * (1 - stage / STAGES):
+        if effort.is_spent or effort.has_less_than(seconds * (1 - stage / STAGES)):
             continue
         wander(land, walk, moves, heat, stiffness, int(rng.integers(2**31)))
 
