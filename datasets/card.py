@@ -1,14 +1,16 @@
 """What is known about each public dataset, from the TOML files in cards/."""
 
 import tomllib
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from importlib import resources
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from curator.errors import InputError
+from curator.output.blocks import Block, Column, Headline, NextStep, Sentence, Table
+from curator.output.result import INLINE, NOT_IN_JSON, Result
 from curator.shell import command_line
+from curator.text import count
 
 
 @dataclass(frozen=True)
@@ -43,17 +45,56 @@ class Card:
     counts: Mapping[str, int]  # rows, observations, users and items, before any attributes are added
     downloads: tuple[Download, ...]
 
-    def commands(self, folder: Path) -> list[str]:
+    def steps(self, folder: Path) -> Iterator[NextStep]:
         """The commands that make a project from the files in `folder`."""
         project = f"{self.name}.duckdb"
         files = [folder / name for name in self.files]
-        lines = [command_line("import", *files, into=project, **self.options)]
+        yield NextStep("import", {"into": project, **self.options}, files, "Import it")
         for keywords in map(dict, self.attributes):
-            lines.append(command_line("attributes", project, folder / keywords.pop("file"), **keywords))
-        return lines
+            file = folder / keywords.pop("file")
+            yield NextStep("attributes", keywords, [project, file], "Describe it")
 
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+    def commands(self, folder: Path) -> list[str]:
+        return [command_line(step.command, *step.arguments, **step.options) for step in self.steps(folder)]
+
+
+@dataclass(frozen=True)
+class CardList(Result):
+    datasets: list[Card]
+
+    def blocks(self) -> Iterator[Block]:
+        columns = (
+            Column("Name", "name"),
+            Column("Dataset", "title", is_text=True),
+            Column("Fetches", lambda row: bool(row["downloads"])),
+            Column("Observations", lambda row: row["counts"]["observations"]),
+        )
+        yield Table("", columns, [vars(one) for one in self.datasets])
+        yield Sentence(
+            "`curator datasets NAME` shows a card with its terms. Add --fetch to download the files."
+        )
+
+
+@dataclass(frozen=True)
+class ShownCard(Result):
+    card: Card = field(metadata=INLINE)
+    fetched: list[Path]
+    folder: Path = field(metadata=NOT_IN_JSON)
+
+    def blocks(self) -> Iterator[Block]:
+        card = self.card
+        yield Headline(card.title)
+        size = ", ".join(count(number, noun) for noun, number in card.counts.items())
+        facts = {"Origin": card.origin, "Terms": card.terms, "Cite": card.citation, "Home": card.home}
+        for heading, fact in {**facts, "Size": size, "Notes": card.notes}.items():
+            yield Sentence(f"{heading + ':':<8}{fact}")
+        if self.fetched:
+            yield Sentence(
+                f"Fetched {count(len(self.fetched), 'files')} into {self.folder}. The checksums match."
+            )
+        elif card.downloads:
+            yield NextStep("datasets", {"fetch": True}, [card.name], "Fetch it")
+        yield from card.steps(self.folder)
 
 
 def cards() -> dict[str, Card]:

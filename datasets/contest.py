@@ -1,22 +1,21 @@
 """The demo's two models of the library, which a passive and a planned test put in different orders."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
-from curator.files import written_whole
-from curator.findings.verdict.result import ModelVerdict
-from curator.project import Project
-from curator.shell import joined
+from curator import ModelVerdict, Project
+from curator.output.blocks import Block, Column, Headline, NextStep, Sentence, Table
 from curator_datasets.library import Library, generate
 
 TASKS, HELD_OUT = 600, 0.2
 # Each model's rank, and the penalty that draws its predictions towards the mean.
 MODELS = {"cautious": (3, 3.0), "bold": (10, 0.3)}
-PROJECT, PASSIVE, EVERY_RATING = "tested.duckdb", "passive.csv", "every-rating.parquet"
-ANSWERS = "answers.csv"
+PROJECT, PASSIVE, RANDOM, EVERY_RATING = "tested.duckdb", "passive.csv", "random.csv", "every-rating.parquet"
 
 
 @dataclass(frozen=True)
@@ -27,43 +26,63 @@ class Contest:
     verdict: ModelVerdict
     truths: dict[str, float]
 
-    @property
-    def command(self) -> str:
-        models = [self.folder / f"{name}.npz" for name in MODELS]
-        words = (
-            "verdict",
-            self.folder / PROJECT,
-            "--predictions",
-            *models,
-            "--passive",
-            self.folder / PASSIVE,
+    def blocks(self) -> Iterator[Block]:
+        rows = [
+            {**own, "name": name, "truth": self.truths[name]}
+            for name, own in self.verdict.to_dict()["models"].items()
+        ]
+        picked = min(rows, key=lambda row: row["passive"])["name"]
+        yield Sentence(
+            f"A passive test, on a fifth of the ratings that readers chose to give, picks {picked}. "
+            f"A planned test asks for {TASKS} ratings drawn at random. Here we also know every rating."
         )
-        return joined(["curator", *map(str, words)])
+        columns = (
+            Column("Squared error", "name"),
+            Column("Passive test", "passive", "{:.3f}".format),
+            Column("Planned test (95% interval)", "{estimate:.2f} ({low:.2f} to {high:.2f})".format_map),
+            Column("Truth", "truth", "{:.3f}".format),
+        )
+        yield Table("", columns, rows)
+        yield Headline(self.verdict.summary[0])
+
+    @property
+    def next_step(self) -> NextStep:
+        files = {
+            "predictions": [self.folder / f"{name}.npz" for name in MODELS],
+            "passive": self.folder / PASSIVE,
+        }
+        return NextStep("verdict", files, [self.folder / PROJECT], "The verdict in full")
 
 
-def hold_contest(project: Project, folder: Path, rank: int) -> Contest:
-    """Leave the models, the passive test, every rating and the tested project in the folder."""
-    library = generate()
-    every = library.readers.select(user="reader").join(
-        library.books.select(item="book"), how="cross", maintain_order="left_right"
-    )
-    every = every.with_columns(value=library.stars.ravel())
-    seen = _seen(library)
-    held_out = seen & (np.random.default_rng(0).random(seen.shape) < HELD_OUT)
-    models = {name: _fitted(library, seen & ~held_out, *how) for name, how in MODELS.items()}
-    passive = every.filter(held_out.ravel())
-    project.plan("test", budget=TASKS, predictions=models, max_per_user=3, group="region")
-    with written_whole(folder) as draft:
-        draft.mkdir()
-        answers = project.stored_plan().tasks.join(every, on=["user", "item"], maintain_order="left")
-        answers.select("task_id", "value").write_csv(draft / ANSWERS)
-        project.collect(draft / ANSWERS)
-        verdict = project.verdict(models, passive=passive, rank=rank)
-        project.view().save_as(draft / PROJECT)
-        passive.write_csv(draft / PASSIVE)
-        every.write_parquet(draft / EVERY_RATING)
-        for name, arrays in models.items():
-            np.savez(draft / f"{name}.npz", **arrays)
+def answer_tasks(project: Project, sheet: Path) -> None:
+    """Stand in for the readers, who fill in the latest plan's tasks."""
+    answers = project.stored_plan().tasks.join(_every_rating(), on=["user", "item"], maintain_order="left")
+    answers.select("task_id", "value").write_csv(sheet)
+    project.collect(sheet)
+
+
+def hold_contest(project: Project, draft: Path, folder: Path, rank: int) -> Contest:
+    """Leave the models, both tests and every rating in `draft`, which is to become `folder`.
+
+    The test is asked in a copy of the project, so that a newcomer's own test is the project's first.
+    """
+    library, every = generate(), _every_rating()
+    observed = project.dump()
+    seen = _cells(library, observed)
+    chosen = _cells(library, observed.filter(pl.col("task_id").is_null()))
+    held_out = chosen & (np.random.default_rng(0).random(seen.shape) < HELD_OUT)
+    models = {name: _fitted(library, chosen & ~held_out, *how) for name, how in MODELS.items()}
+    every.filter(held_out.ravel()).write_csv(draft / PASSIVE)
+    every.write_parquet(draft / EVERY_RATING)
+    for name, arrays in models.items():
+        np.savez(draft / f"{name}.npz", **arrays)
+    project.view().save_as(draft / PROJECT)
+    tested = Project(draft / PROJECT)
+    tested.plan("test", budget=TASKS, predictions=models, max_per_user=3, group="region")
+    answer_tasks(tested, draft / "answers.csv")
+    verdict = tested.verdict(models, passive=draft / PASSIVE, rank=rank)
+    tested.dump(draft / RANDOM, part="test")
+    project.verdict(models, test=draft / RANDOM, passive=draft / PASSIVE, rank=rank)
     errors = {
         name: own["offset"] + own["user_factors"] @ own["item_factors"].T - library.stars
         for name, own in models.items()
@@ -73,14 +92,19 @@ def hold_contest(project: Project, folder: Path, rank: int) -> Contest:
     )
 
 
-def _seen(library: Library) -> NDArray:
-    seen = np.zeros(library.stars.shape, bool)
-    rows = (
-        own[name].search_sorted(library.ratings[name])
-        for own, name in ((library.readers, "reader"), (library.books, "book"))
+def _every_rating() -> pl.DataFrame:
+    library = generate()
+    users, items = library.readers.select(user="reader"), library.books.select(item="book")
+    return users.join(items, how="cross", maintain_order="left_right").with_columns(
+        value=library.stars.ravel()
     )
-    seen[tuple(each.to_numpy() for each in rows)] = True
-    return seen
+
+
+def _cells(library: Library, pairs: pl.DataFrame) -> NDArray:
+    cells = np.zeros(library.stars.shape, bool)
+    rows = library.readers["reader"].search_sorted(pairs["user"]).to_numpy()
+    cells[rows, library.books["book"].search_sorted(pairs["item"]).to_numpy()] = True
+    return cells
 
 
 def _fitted(library: Library, known: NDArray, rank: int, penalty: float) -> dict[str, NDArray]:

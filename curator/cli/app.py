@@ -26,7 +26,8 @@ _ONE_CHANGE = {"import", "attributes", "exclude", "mark", "export", "collect", "
 
 def build_app(wanted: str | None = None) -> typer.Typer:
     """With only the wanted command, if there is one of that name, which starts sooner."""
-    importlib.import_module("curator.project")  # which declares them
+    for module in ("curator.cli.start", "curator.project"):  # which declare the commands
+        importlib.import_module(module)
     app = typer.Typer(
         help="See where a dataset cannot validate a model, and plan the fewest observations that mend it.",
         epilog="New here? Run `curator demo`.",

@@ -91,7 +91,11 @@ def _run(command: Command, given: dict[str, Any]) -> None:
     source = given.get("source", [])
     paths = source if isinstance(source, list) else [source]
     # What a next step is to run on: the command's source, or else the project that it was told to make.
-    words = paths or [own[name] for name in own if _names_project(command, name)]
+    words = (
+        paths
+        if command.takes is not Takes.NOTHING
+        else [own[name] for name in own if _names_project(command, name)]
+    )
 
     def show(blocks: Any) -> None:
         print_blocks(blocks, words, stderr=as_json)

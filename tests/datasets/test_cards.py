@@ -8,8 +8,10 @@ from curator_datasets import cards
 CARDS = cards()
 
 
-def test_every_public_dataset_has_a_card(public_data):
-    assert {folder.name for folder in public_data.iterdir() if folder.is_dir()} <= set(CARDS)
+def test_every_public_set_of_observations_has_a_card(public_data):
+    """A card imports people's observations, and the models' predictions hold none."""
+    folders = {folder.name for folder in public_data.iterdir() if folder.is_dir()}
+    assert folders - set(CARDS) <= {"model-predictions"}
 
 
 @pytest.mark.parametrize("card", CARDS.values(), ids=CARDS)

@@ -19,7 +19,12 @@ def test_the_demo_leaves_a_true_plan_and_overwrites_nothing(cli, tmp_path):
     assert out.rstrip().endswith("Next: curator tui demo-2.duckdb")
 
     graph = nx.Graph(generate().ratings.select("reader", "book").rows())
+    observed = Project.open("demo-2.duckdb").dump()
+    pilot = observed.filter(pl.col("round") == 1).select("user", "item").rows()
+    at_first = len(nx.k_core(graph, 10))
+    graph.add_edges_from(pilot)
     before, tasks = len(nx.k_core(graph, 10)), pl.read_csv("demo-2-tasks.csv")
+    assert f"{len(pilot)} new ratings brings {before - at_first} more" in out
     graph.add_edges_from(tasks.select("user", "item").rows())
     gain = len(nx.k_core(graph, 10)) - before
     assert gain == Project.open("demo-2.duckdb").stored_plan().gain > 0
@@ -28,7 +33,7 @@ def test_the_demo_leaves_a_true_plan_and_overwrites_nothing(cli, tmp_path):
     command = out.partition("The verdict in full: curator ")[2].splitlines()[0]
     found, library = cli(*command.split(), "--json").json, generate()
     every = pl.read_parquet("demo-2-test/every-rating.parquet")
-    unseen = every.join(library.ratings, left_on=["user", "item"], right_on=["reader", "book"], how="anti")
+    unseen = every.join(observed, on=["user", "item"], how="anti")
     users, items = (unseen[end].str.slice(1).cast(int).to_numpy() - 1 for end in ("user", "item"))
     truths = {}
     for name, own in found["models"].items():
@@ -39,6 +44,9 @@ def test_the_demo_leaves_a_true_plan_and_overwrites_nothing(cli, tmp_path):
     (pair,) = found["pairs"]
     assert pair["passive"] < 0 < truths["cautious"] - truths["bold"] and pair["better"] == "bold"
     assert "picks cautious" in out and "bold is better than cautious" in out
+
+    left = Project.open("demo-2.duckdb")
+    assert left.stored_verdict() and left.stored_worlds() and left.status().rounds
 
 
 def test_the_library_is_heavy_tailed_and_has_the_size_that_the_manual_gives():
