@@ -33,10 +33,27 @@ def test_the_examples_run(page, cli, demo_folder, tmp_path):
         if language == "python":
             exec(compile(code, page.name, "exec"), names)
         else:
-            lines = re.findall(r"^\$ curator (.*)", code.replace("\\\n", " "), re.M)
-            assert lines
-            for line in lines:
-                cli(*shlex.split(line, comments=True))
+            runs = re.findall(r"^\$ curator (.*)\n((?:[^$\n].*\n|\n)*)", code.replace("\\\n", " "), re.M)
+            assert runs
+            for line, shown in runs:
+                run = cli(*shlex.split(line, comments=True))
+                assert stands_in(shown, run.err + run.out), f"curator {line}\n{run.err}{run.out}"
+
+
+def stands_in(shown, printed):
+    """Each line that a page shows was printed, in that order. `...` stands for what is left out."""
+    rest = " ".join(printed.split())
+    for part in filter(None, (" ".join(part.split()) for part in re.split(r"\n|\.\.\.", shown))):
+        _, found, rest = rest.partition(part)
+        if not found:
+            return False
+    return True
+
+
+def test_a_wrong_line_of_output_is_noticed():
+    assert stands_in("gains ... 3\nNext", "It gains about 3.\n\nNext: more")
+    assert not stands_in("gains 4", "It gains 3.")
+    assert not stands_in("Next\ngains", "It gains 3.\nNext: more")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
