@@ -79,6 +79,10 @@ class Option:
         kinds = (kind for kind, _ in _alternatives(self.hint))
         return tuple(choice for kind in kinds if get_origin(kind) is Literal for choice in get_args(kind))
 
+    @property
+    def is_numeric(self) -> bool:
+        return any(kind in (int, float) for kind, _ in _alternatives(self.hint))
+
     def checked(self, given: Any) -> Any:
         """The value as its type has it. Text, as a shell or a form gives it, is converted."""
         from pydantic import ValidationError

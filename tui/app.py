@@ -18,10 +18,10 @@ from . import settings
 from .desk import Desk
 from .dialogs.dialog import Dialog, ProblemDialog
 from .host import Host
-from .keys import Actions, TypeAhead
+from .keys import PAGES, Actions, TypeAhead
 from .screens.base import Base
-from .screens.page import PAGES
 from .theme import DARK, LIGHT, THEMES
+from .widgets.blocks import ResultView
 from .work import Work
 
 if TYPE_CHECKING:
@@ -150,6 +150,11 @@ class CuratorApp(Host, inherit_bindings=False):
         super().copy_to_clipboard(text)
         if not self.is_headless:
             self.work.fetch(self, "clipboard", partial(_copy_natively, text), lambda _: None)
+
+    def on_result_view_opened(self, event: ResultView.Opened) -> None:
+        from .dialogs.entity import RowDialog
+
+        self.push_screen(RowDialog(event.table, event.row))
 
     def action_toggle_dark(self) -> None:
         self.settings.theme = self.theme = LIGHT.name if self.theme == DARK.name else DARK.name

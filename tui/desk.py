@@ -1,5 +1,6 @@
 """The open project, and what every screen shares about it."""
 
+import importlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, count
@@ -10,7 +11,16 @@ from curator.shell import command_line
 
 if TYPE_CHECKING:
     from curator.browse.view import View
+    from curator.commands.declaration import Command
+    from curator.output.result import Result
     from curator.project import Project
+
+
+def declaration(name: str) -> "Command":
+    importlib.import_module("curator.project")  # which declares them
+    from curator.commands.declaration import COMMANDS
+
+    return COMMANDS[name]
 
 
 def short_path(path: Path) -> Path:
@@ -46,6 +56,29 @@ class Desk:
         """The command for this project, or for its files with their import options."""
         source = [short_path(self.path)] if self.path else self.files
         return command_line(verb, *source, *arguments, **({} if self.path else self.options), **keywords)
+
+    def line(self, name: str, values: Mapping[str, Any]) -> str:
+        """The line that runs a declared command with these values. Those that are defaults are left out."""
+        options, arguments, flags = declaration(name).options, [], {}
+        for key, value in values.items():
+            if value is None or value == (option := options[key]).default:
+                continue
+            if option.positional:
+                arguments += value if isinstance(value, list | tuple) else [value]
+            elif option.is_switch:
+                flags[option.flag.split("/")[0 if value else -1].removeprefix("--")] = (
+                    bool(value) or "/" in option.flag
+                )
+            else:
+                is_one_word = option.has_commas and not isinstance(value, str)
+                flags[option.flag.removeprefix("--")] = ",".join(map(str, value)) if is_one_word else value
+        return self.command(name, *arguments, **flags)
+
+    def run(self, name: str, values: Mapping[str, Any], progress: Any = None, stop: Any = None) -> "Result":
+        """Run a declared command on the project. Call it in a thread."""
+        return declaration(name).run(
+            self.project, dict(values), progress=progress, stop=stop, show=lambda _: None
+        )
 
     def present_stamp(self) -> object:
         """Changes when any program writes the file. It takes no lock, so watching never holds a shell up."""

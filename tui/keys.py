@@ -14,8 +14,22 @@ from textual.command import DiscoveryHit, Hit, Hits, Provider
 from textual.message_pump import MessagePump
 from textual.screen import Screen
 from textual.types import IgnoreReturnCallbackType
+from textual.widget import Widget
 
 from .theme import ink
+
+# A project's screens, and the commands that are run on each.
+PAGES = {
+    "coverage": (),
+    "groups": (),
+    "entities": ("mark", "explain"),
+    "worlds": ("worlds",),
+    "plan": ("plan",),
+    "campaign": ("export", "collect", "expire", "status"),
+    "studies": ("audit", "tails", "waiting", "rank", "evaluate", "simulate"),
+    "results": ("results", "report"),
+    "verdict": ("verdict",),
+}
 
 
 def key(keys: str, action: str, footer: str, about: str, **more: object) -> Binding:
@@ -28,24 +42,28 @@ def key(keys: str, action: str, footer: str, about: str, **more: object) -> Bind
     return Binding(keys, action, footer or about, show=bool(footer), tooltip=about, **settings)  # type: ignore[arg-type]
 
 
-def actions_of(screen: Screen) -> list[tuple[str, Binding]]:
-    """Each action that applies now, with its keys as the user has mapped them.
+def screen_for(command: str) -> tuple[str, str] | None:
+    """The key and the name of the screen on which a command is run."""
+    for place, (name, commands) in enumerate(PAGES.items(), 1):
+        if command.split()[0] in commands:
+            return str(place), name.title()
+    return None
 
-    The screen's own come first.
+
+def actions_of(screen: Screen) -> list[tuple[str, Binding, Widget]]:
+    """Each action that applies now: its keys as the user has mapped them, and what runs it.
+
+    Those of the part with the focus come first, and then the screen's own.
     """
-    found: dict[str, tuple[str, Binding]] = {}
-    for owner in type(screen).__mro__:
-        for binding in vars(owner).get("BINDINGS", ()):
-            if (
-                isinstance(binding, Binding)
-                and binding.id
-                and binding.tooltip
-                and binding.action not in found
-            ):
+    found: dict[str, tuple[str, Binding, Widget]] = {}
+    for node in (screen.focused or screen).ancestors_with_self:
+        for binding in (one for owner in type(node).__mro__ for one in vars(owner).get("BINDINGS", ())):
+            if isinstance(node, Widget) and isinstance(binding, Binding) and binding.id and binding.tooltip:
                 keys = screen.app.keymap.get(binding.id, binding.key)  # type: ignore[attr-defined]
                 shown = (screen.app.get_key_display(one) for one in Binding.make_bindings([(keys, "")]))
-                found[binding.action] = (" ".join(shown), binding)
-    return [pair for action, pair in found.items() if screen.check_action(action.partition("(")[0], ())]
+                if node.check_action(binding.action.partition("(")[0], ()):
+                    found.setdefault(binding.id, (" ".join(shown), binding, node))
+    return list(found.values())
 
 
 class Actions(Provider):
@@ -60,9 +78,9 @@ class Actions(Provider):
                 yield Hit(score, line, run, about)
 
     def _actions(self) -> Iterator[tuple[str, Text, IgnoreReturnCallbackType]]:
-        for keys, binding in actions_of(self.screen):
+        for keys, binding, node in actions_of(self.screen):
             line = Text.assemble((f"{keys:>6}  ", ink(self.app.theme, "primary bold")), binding.tooltip)
-            yield binding.tooltip, line, partial(self.screen.run_action, binding.action)
+            yield binding.tooltip, line, partial(node.run_action, binding.action)
 
 
 PATIENCE_SECONDS = 2  # for a widget that closes with our question still in its queue

@@ -38,6 +38,7 @@ LIGHT = _theme(
     foreground="#22272e", background="#fbfaf6", surface="#f0eee6", panel="#e4e1d7",
 )  # fmt: skip
 THEMES = {theme.name: theme for theme in (DARK, LIGHT)}
+SERIES_ROLES = ("primary", "accent", "success", "muted", "error", "foreground")
 SIDE_ROLES = {"users": "primary", "items": "accent"}
 
 

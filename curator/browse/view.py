@@ -19,6 +19,7 @@ from curator.compute.graph.sample import SIDES, Floats, Ints, Kind, SampleGraph,
 from curator.errors import InputError
 from curator.store import browse
 from curator.store.snapshot import Snapshot, stored_side
+from curator.text import quoted
 
 TELLING_COVERAGE = 0.65  # a first look should show both an inside and an outside
 FIRST_BUDGETS = (20, 50, 100, 200, 500, 1000)
@@ -123,6 +124,14 @@ class View:
 
     def entity(self, side: Side, num: int, rank: int) -> Entity:
         return EntityList(self._snapshot, side, rank, np.array([num])).window(0, 1)[0]
+
+    def named(self, side: Side, id_: str, rank: int) -> Entity:
+        nums = browse.nums_with_id(self._snapshot.database, stored_side(self.kind, side), id_)
+        if not len(nums):
+            raise InputError(
+                f"{quoted(id_)} is not among the {self.nouns[side]}.", "The data may have changed."
+            )
+        return self.entity(side, int(nums[0]), rank)
 
     def neighbours(self, entity: Entity, rank: int) -> EntityList:
         return neighbour_list(self._snapshot, entity, rank)

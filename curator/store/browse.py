@@ -36,6 +36,10 @@ def nums_matching(database: Database, side: str, text: str) -> Ints:
     return _nums(database, query, side, text)
 
 
+def nums_with_id(database: Database, side: str, id_: str) -> Ints:
+    return _nums(database, "SELECT num FROM entities WHERE side = ? AND id = ?", side, id_)
+
+
 def nums_marked(database: Database, side: str) -> Ints:
     return _nums(database, "SELECT num FROM marks WHERE side = ?", side)
 

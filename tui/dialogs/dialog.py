@@ -13,11 +13,12 @@ from textual.screen import ModalScreen, Screen
 from textual.widgets import Button, Static
 
 from curator.errors import CuratorError, NoPlanError
+from curator.output.blocks import Block, Chart, Table, arranged, flattened
 
 from ..host import Host
 from ..keys import actions_of
 from ..text import Part, one_line, paragraphs, rich
-from ..widgets.blocks import Pane
+from ..widgets.blocks import Pane, ResultView
 
 
 def button(key: str, label: str, action: str, main: bool = False) -> Button:
@@ -83,6 +84,33 @@ class Reading(Dialog):
             self.dismiss(True if self._verb else None)
 
 
+class ResultDialog(Dialog):
+    """A result's blocks to read and, given a verb, to agree to."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "agree", priority=True)]
+
+    def __init__(self, title: str, said: Iterable[Block], verb: str = "") -> None:
+        super().__init__(title)
+        self.said, self._verb = arranged(said), verb
+        self.set_class(any(isinstance(block, Table | Chart) for block in flattened(self.said)), "large")
+
+    def body(self) -> ComposeResult:
+        yield ResultView()
+
+    def buttons(self) -> ComposeResult:
+        yield button("esc", "cancel" if self._verb else "close", "close")
+        if self._verb:
+            yield button("enter", self._verb, "agree", main=True)
+
+    def on_mount(self) -> None:
+        self.query_one(ResultView).show(self.said)
+        self.query_one(ResultView).focus()
+
+    def action_agree(self) -> None:
+        if self.is_active:
+            self.dismiss(True if self._verb else None)
+
+
 class ProblemDialog(Dialog):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "close"), Binding("y", "copy")]
 
@@ -135,7 +163,7 @@ class Help(Dialog):
         self._page, self._text = page, text
 
     def body(self) -> ComposeResult:
-        keys = [(shown, binding.tooltip) for shown, binding in actions_of(self._page)]
+        keys = [(shown, binding.tooltip) for shown, binding, _ in actions_of(self._page)]
         with Pane():
             yield Static(
                 paragraphs((" ".join(part.split()) for part in cleandoc(self._text).split("\n\n")), "\n\n")

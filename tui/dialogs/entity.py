@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, ClassVar
 
 from textual import on
 from textual.app import ComposeResult
-from textual.binding import BindingType
+from textual.binding import Binding, BindingType
 from textual.widgets import Static
 
 from curator.errors import CuratorError
+from curator.output.blocks import Row, Table
 from curator.text import count, singular
 
 from ..keys import key
@@ -233,3 +234,43 @@ class EntityDialog(EntityListDialog):
         self.app.work.fetch(
             self, "why", explain, lambda parts: None if stop.is_set() else why.update(rich(*parts))
         )
+
+
+class RowDialog(Dialog):
+    """A row of a result's table in full, from which the user or the item that it names can be opened."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("u", "open('users')"),
+        Binding("i", "open('items')"),
+        Binding("enter", "close"),
+    ]
+
+    def __init__(self, table: Table, row: Row) -> None:
+        super().__init__(brief(str(table.columns[0].cell(row)), TITLE_WIDTH))
+        self._cells = [(column.heading, str(column.cell(row))) for column in table.columns]
+        self._ids = {
+            column.side: row[column.value]
+            for column in table.columns
+            if column.side and isinstance(column.value, str)
+        }
+
+    def body(self) -> ComposeResult:
+        with Pane():
+            for heading, cell in self._cells:
+                yield Static(rich((f"{heading}: " if heading else "", "muted"), cell))
+
+    def buttons(self) -> ComposeResult:
+        for side in self._ids:
+            yield button(side[0], f"open the {singular(self.app.page.view.nouns[side])}", f"open('{side}')")
+        yield from super().buttons()
+
+    def action_open(self, side: "Side") -> None:
+        desk = self.app.page.desk
+
+        def show(entity: "Entity") -> None:
+            self.app.push_screen(EntityDialog(entity))
+
+        if side in self._ids:
+            self.app.work.fetch(
+                self, "entity", lambda: desk.view.named(side, self._ids[side], desk.rank), show
+            )

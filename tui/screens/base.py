@@ -1,6 +1,6 @@
 """What all screens have: the bars, help and the equivalent command."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from textual.app import ComposeResult
@@ -8,14 +8,14 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.screen import Screen
 
-from ..desk import Desk
+from ..desk import Desk, declaration
 from ..dialogs.ask import Ask, ScriptDialog
-from ..dialogs.dialog import Help
+from ..dialogs.dialog import Help, ResultDialog
 from ..host import Host
 from ..keys import key
 from ..text import one_line
 from ..widgets.bars import KeyFooter, StatusLine, TitleBar
-from ..widgets.fields import Field
+from ..widgets.fields import Field, declared_fields
 
 if TYPE_CHECKING:
     from curator.browse.view import View
@@ -110,3 +110,38 @@ class ProjectScreen(Base):
     @property
     def view(self) -> "View":
         return self.desk.view
+
+    def ask_to_run(
+        self,
+        name: str,
+        title: str,
+        then: Callable[[Any, dict[str, Any]], object] | None = None,
+        *,
+        fixed: Mapping[str, Any] | None = None,
+        first: Sequence[str] | None = None,
+        without: Collection[str] = (),
+        changes: Mapping[str, Mapping[str, Any]] | None = None,
+        **more: Any,
+    ) -> None:
+        """Ask for a command's options as `declared_fields` has them, and run it with those and the `fixed`.
+
+        `then` gets the result and the values. Without it the result is shown in a dialog.
+        """
+        desk, fixed = self.desk, dict(fixed or {})
+        options = declaration(name).options
+
+        def done(values: dict[str, Any]) -> None:
+            result = values.pop("result")
+            if then is None:
+                self.app.push_screen(ResultDialog(title, result.blocks()))
+            else:
+                then(result, values)
+
+        self.ask(
+            title,
+            declared_fields(options, self.view.nouns, first, [*without, *fixed], changes),
+            done,
+            command=lambda values: desk.line(name, values | fixed),
+            work=lambda values, progress, stop: desk.run(name, values | fixed, progress, stop),
+            **more,
+        )

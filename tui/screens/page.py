@@ -6,15 +6,13 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 
 from ..dialogs.data import add_attributes, keep_as_project, take_back, write_data
-from ..keys import key
+from ..keys import PAGES, key
 from ..widgets.bars import Tabs, TitleBar
 from ..widgets.fields import Field, whole
 from .base import ProjectScreen
 
 if TYPE_CHECKING:
     from curator.findings.rank.result import RankLimit
-
-PAGES = ("coverage", "groups", "entities", "worlds", "plan", "campaign", "studies", "results", "verdict")
 
 
 class Page(ProjectScreen):

@@ -2,21 +2,28 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from itertools import accumulate, cycle, pairwise
+from typing import TYPE_CHECKING, Any, Protocol
 
 from rich.cells import cell_len
 
 from curator.text import percent
 
 from ..text import Part, brief, figure
+from ..theme import SERIES_ROLES
 
 if TYPE_CHECKING:
     import polars as pl
 
 GAP = 2
+FILLS = "━╍═┅"
 SHARE_ENDINGS = (" %", "coverage", "share", "response")
 Pieces = list[tuple[str, str]]
 Made = tuple[str, list["Column"], Any]  # a table's title, columns and rows
+
+
+class Drawn(Protocol):
+    def pieces(self, width: int) -> Pieces: ...
 
 
 @dataclass(frozen=True)
@@ -82,12 +89,27 @@ class Span:
         return marks
 
 
-Cell = Part | Bar | Spark | Span
+@dataclass(frozen=True)
+class Stack:
+    """Parts of a bar end to end, each as a share of the width."""
+
+    parts: Sequence[float]
+
+    def pieces(self, width: int) -> Pieces:
+        ends = [0, *(min(width, round(end * width)) for end in accumulate(self.parts))]
+        drawn = [
+            (sign * (end - start), role)
+            for (start, end), sign, role in zip(pairwise(ends), cycle(FILLS), cycle(SERIES_ROLES))
+        ]
+        return [*drawn, (" " * (width - ends[-1]), "")]
+
+
+Cell = Part | Drawn
 
 
 @dataclass(frozen=True)
 class Column:
-    """Spare width is shared out by `grow`. The column is left out of tables narrower than `needs`."""
+    """Spare width is shared out by `grow`, up to `most`. A table narrower than `needs` leaves it out."""
 
     title: str
     cell: Callable[[Any], Cell]
@@ -96,9 +118,11 @@ class Column:
     right: bool = False
     needs: int = 0
     sort: str = ""
+    most: int = 1000
+    ruler: Drawn | None = None  # stands in place of the title
 
     def fitted(self, cell: Cell, width: int) -> Pieces:
-        if isinstance(cell, Bar | Spark | Span):
+        if not isinstance(cell, str | tuple):
             return cell.pieces(width)
         text, role = (cell, "") if isinstance(cell, str) else cell
         return cut(text, role, width, self.right)
@@ -123,10 +147,13 @@ def lay_out(columns: Sequence[Column], total: int) -> list[tuple[Column, int]]:
         column.width or (0 if column.grow else cell_len(column.title) + bool(column.sort)) for column in shown
     ]
     spare = max(0, total - sum(widths) - GAP * len(shown))
-    grow = sum(column.grow for column in shown) or 1
-    return [
-        (column, width + spare * column.grow // grow) for column, width in zip(shown, widths, strict=True)
-    ]
+    growing = [place for place, column in enumerate(shown) if column.grow]
+    for place in sorted(growing, key=lambda place: shown[place].most - widths[place]):
+        share = spare * shown[place].grow // sum(shown[other].grow for other in growing)
+        taken = max(0, min(share, shown[place].most - widths[place]))
+        widths[place], spare = widths[place] + taken, spare - taken
+        growing.remove(place)
+    return list(zip(shown, widths, strict=True))
 
 
 def frame_columns(frame: "pl.DataFrame") -> list[Column]:
@@ -147,14 +174,18 @@ def _column_for(series: "pl.Series") -> Column:
 
 
 @dataclass(frozen=True, eq=False)
-class FrameRows:
-    """A result's frame as a table's rows, each a dictionary."""
+class ListedRows:
+    """A frame or a list as a table's rows. A frame's are dictionaries."""
 
-    frame: "pl.DataFrame"
+    rows: "pl.DataFrame | Sequence[Any]"
 
     @property
     def total(self) -> int:
-        return self.frame.height
+        return len(self.rows)
 
-    def window(self, offset: int, limit: int) -> list[dict[str, Any]]:
-        return self.frame.slice(offset, limit).to_dicts()
+    def window(self, offset: int, limit: int) -> list[Any]:
+        part = self.rows[offset : offset + limit]
+        return list(part) if isinstance(part, Sequence) else part.to_dicts()
+
+
+FrameRows = ListedRows

@@ -1,9 +1,9 @@
 """Line charts in Braille dots. Lines differ in their dashes as well as their colours."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, groupby
+from itertools import chain, cycle, groupby
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from textual.strip import Strip
 
 from ..text import Part, one_line, rich
+from ..theme import SERIES_ROLES
 from .canvas import DrawnWidget
 
 
@@ -32,6 +33,28 @@ class Axis:
     def ticks(self, most: int) -> list[tuple[float, str]]:
         values = self._decades(max(2, most)) if self.log else self._steps(max(3, min(most, 11)))
         return [(float(self.place(value).clip(0, 1)), self._label(value)) for value in values]
+
+    def pieces(self, width: int) -> list[tuple[str, str]]:
+        """Its labels on one line, as a table's heading."""
+        line = ""
+        for place, text in self.ticks(width // 7 + 1):
+            start = max(0, min(round(place * (width - 1)) - len(text) // 2, width - len(text)))
+            if start > len(line) or not line:
+                line = line.ljust(start) + text
+        return [(line.ljust(width)[:width], "muted")]
+
+    @classmethod
+    def around(cls, values: Iterable[float], log: bool = False, share: bool = False) -> "Axis":
+        """One that reaches every finite value."""
+        known = [value for value in values if math.isfinite(value) and (value > 0 or not log)] or [1]
+        low, high = min(known), max(known)
+        if log:
+            return cls(
+                min(low, high / 10) if share else low, high if share else max(high, 10 * low), log, share
+            )
+        if share:
+            return cls(min(0, low), max(1, high), share=True)
+        return cls(low, high if high > low else low + 1, whole=all(value % 1 == 0 for value in known))
 
     def _decades(self, most: int) -> list[float]:
         powers = range(math.ceil(math.log10(self.low) - 1e-9), math.floor(math.log10(self.high) + 1e-9) + 1)
@@ -65,7 +88,7 @@ DASHES = {
     "dotted": ([1, 0, 0], "⠂⠂"),
     "sparse": ([1, 1, 0, 0, 0, 0, 0], "⠒ "),
 }
-_LOOKS = (("primary", "solid"), ("accent", "dashed"), ("success", "dotted"), ("muted", "sparse"))
+_LOOKS = tuple(zip(SERIES_ROLES, cycle(DASHES)))
 
 
 @dataclass(frozen=True)
@@ -82,14 +105,16 @@ class Chart(DrawnWidget):
     _plot: tuple[Sequence[Line], Axis, Axis, float | None] | None = None
     empty = ""
 
-    def show(self, lines: Sequence[Line], x: Axis, y: Axis, marker: float | None = None) -> None:
-        """`marker` draws a vertical rule at that x."""
+    def show(
+        self, lines: Sequence[Line], x: Axis, y: Axis, marker: float | None = None, across: str = ""
+    ) -> None:
+        """`marker` draws a vertical rule at that x, and `across` says what x is."""
         self._plot = (lines, x, y, marker)
         legend: list[tuple[Part, Part]] = [
             ((DASHES[dash][1], role), f" {one_line(line.name)}  ")
             for line, (role, dash) in zip(lines, _LOOKS, strict=False)
         ]
-        self.border_subtitle = rich(*chain(*legend))[:-2]
+        self.border_subtitle = rich(*chain(*legend), f"→ {one_line(across)}" if across else "").rstrip()
         self.redraw()
 
     def clear(self, message: str = "") -> None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import takewhile
 from typing import Any, ClassVar
 
 from rich.text import Text
@@ -14,6 +15,7 @@ from textual.suggester import Suggester
 from textual.widgets import Input, Select, Static
 
 from curator.errors import CuratorError, InputError
+from curator.text import quoted
 
 from ..host import Host
 from ..text import one_line, rich
@@ -67,6 +69,23 @@ class _Fields(VerticalScroll, can_focus=False, inherit_bindings=False):
     """It scrolls with the focus, and leaves up and down to the form."""
 
 
+class Fold(Static, can_focus=True):
+    """The line that shows or hides the folded fields."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter,space,left,right,h,l", "toggle_fold", show=False)]
+    is_open = False
+
+    class Toggled(Message):
+        pass
+
+    def action_toggle_fold(self) -> None:
+        self.is_open = not self.is_open
+        self.post_message(self.Toggled())
+
+    def on_click(self) -> None:
+        self.action_toggle_fold()
+
+
 class FieldForm(Vertical):
     """A string among the fields is a heading. The focused field's help stands at the foot."""
 
@@ -90,13 +109,20 @@ class FieldForm(Vertical):
         self.fields = {field.name: field for field in fields if isinstance(field, Field)}
         self.inputs = {name: _input(field) for name, field in self.fields.items()}
         self._rows: dict[str, Horizontal] = {}
+        self._headings: dict[int, Static] = {}  # by place in the layout
+        self.fold = Fold()
+        self._revealed: set[str] = set()  # folded fields that have held something
 
     def compose(self) -> ComposeResult:
         width = max((len(field.label) for field in self.fields.values()), default=0) + 2
         with _Fields():
-            for field in self._layout:
+            fold_at = next((place for place in range(len(self._layout)) if self._is_folded(place)), None)
+            for place, field in enumerate(self._layout):
+                if place == fold_at:
+                    yield self.fold
                 if isinstance(field, str):
-                    yield Static(rich(field), classes="section")
+                    self._headings[place] = Static(rich(field), classes="section")
+                    yield self._headings[place]
                     continue
                 label = Static(rich(field.label), classes="label")
                 label.styles.width = width
@@ -105,6 +131,7 @@ class FieldForm(Vertical):
         yield Static(classes="hint")
 
     def on_mount(self) -> None:
+        self.show_what_applies()
         self.call_after_refresh(self.show_what_applies)
 
     def values(self) -> dict[str, Any]:
@@ -114,6 +141,8 @@ class FieldForm(Vertical):
             try:
                 values |= {name: self._value(field)} if self._applies(field) else {}
             except InputError:
+                self._revealed.add(name)
+                self.show_what_applies()
                 self.inputs[name].focus()
                 raise
         return values
@@ -169,7 +198,11 @@ class FieldForm(Vertical):
         next(iter(self.inputs.values())).focus()
 
     def action_step(self, by: int) -> None:
-        shown = [self.inputs[name] for name, field in self.fields.items() if self._applies(field)]
+        shown = [
+            line if line is self.fold else line.children[-1]
+            for line in self.query_one(_Fields).children
+            if line.display and not line.has_class("section")
+        ]
         if self.screen.focused in shown:
             shown[(shown.index(self.screen.focused) + by) % len(shown)].focus()
 
@@ -182,21 +215,50 @@ class FieldForm(Vertical):
 
     def on_input_changed(self, event: Message) -> None:
         event.stop()
+        self.show_what_applies()
         self.post_message(self.Changed())
 
     def on_select_changed(self, event: Message) -> None:
-        self.show_what_applies()
         self._show_help()
         self.on_input_changed(event)
+
+    def on_fold_toggled(self) -> None:
+        self._revealed.clear()
+        self.show_what_applies()
 
     def on_descendant_focus(self) -> None:
         self._show_help()
 
     def show_what_applies(self) -> None:
+        """Nothing that changes the outcome is out of sight: a folded field that holds something is shown."""
+        applying = [name for name, field in self.fields.items() if self._applies(field)]
+        folded = [name for name in applying if self.fields[name].folded]
+        self._revealed |= {name for name in folded if self._is_changed(self.fields[name])}
+        hidden = [] if self.fold.is_open else [name for name in folded if name not in self._revealed]
         for name, row in self._rows.items():
-            row.display = self._applies(self.fields[name])
+            row.display = name in applying and name not in hidden
+        for place, heading in self._headings.items():
+            under = takewhile(lambda field: isinstance(field, Field), self._layout[place + 1 :])
+            names = [field.name for field in under if isinstance(field, Field)]
+            heading.display = any(name in applying and name not in hidden for name in names)
+        self.fold.display = bool(hidden) or (self.fold.is_open and bool(folded))
+        line = "▾ Fewer options" if self.fold.is_open else f"▸ More options ({len(hidden)})"
+        if str(self.fold.content) != line:
+            self.fold.update(line)
+
+    def _is_folded(self, place: int) -> bool:
+        """A heading goes with the field after it."""
+        return next((one.folded for one in self._layout[place:] if isinstance(one, Field)), False)
+
+    def _is_changed(self, field: Field) -> bool:
+        widget = self.inputs[field.name]
+        if isinstance(widget, Menu):
+            return widget.value != (field.default if field.default in widget.values else widget.values[0])
+        return widget.value != _typed(field.default)
 
     def _show_help(self) -> None:
+        if self.fold.has_focus:
+            self.query_one(".hint", Static).update("Most jobs need none of these. Enter shows or hides them.")
         for name, row in self._rows.items():
             row.set_class(row.has_focus_within, "current")
             if row.has_focus_within:
@@ -205,8 +267,9 @@ class FieldForm(Vertical):
                 self.query_one(".hint", Static).update(rich(about))
 
     def _applies(self, field: Field) -> bool:
-        choices = {name: widget.value for name, widget in self.inputs.items() if isinstance(widget, Menu)}
-        return field.when is None or field.when(choices)
+        if field.when is None:
+            return True
+        return field.when({name: menu.value for name, menu in self.inputs.items() if isinstance(menu, Menu)})
 
     def _value(self, field: Field) -> Any:
         widget = self.inputs[field.name]
@@ -215,21 +278,23 @@ class FieldForm(Vertical):
         text = widget.value.strip()
         try:
             if not text and field.required:
-                raise ValueError(text)
+                raise InputError("", field.help or "Fill it in.")
             return field.parse(text) if text else None
+        except InputError as error:
+            raise InputError(f"{field.label} is {quoted(text) if text else 'blank'}.", error.hint) from None
         except (ValueError, OverflowError):
-            wanted = "some text" if field.parse is str else field.parse.__doc__
-            raise InputError(
-                f"{field.label} is {repr(text) if text else 'blank'}.", f"Give {wanted}."
-            ) from None
+            wanted = path.__doc__ if field.is_path else field.parse.__doc__
+            raise InputError(f"{field.label} is {quoted(text)}.", f"Give {wanted}.") from None
 
 
 def _typed(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return "; ".join(map(_typed, value))
     return "" if value is None else str(value).removesuffix(".0" if isinstance(value, float) else "")
 
 
 def _input(field: Field) -> Input | Menu:
     if field.options:
         return Menu(field.options, field.default, id=field.name)
-    suggester = PathSuggester() if field.parse in (path, paths) else None
+    suggester = PathSuggester() if field.is_path or field.parse in (path, paths) else None
     return Input(_typed(field.default), field.blank, suggester=suggester, compact=True, id=field.name)

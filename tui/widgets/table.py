@@ -14,9 +14,9 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from ..host import Host
-from ..text import rich
+from ..text import Part, rich
 from ..theme import colour, ink
-from .cells import GAP, Cell, Column, FrameRows, Made, lay_out
+from .cells import GAP, Cell, Column, ListedRows, Made, lay_out
 
 MARGIN = 60  # rows held on either side of those in sight
 
@@ -42,6 +42,7 @@ class TableView(ScrollView, can_focus=True):
         Binding("enter", "open", show=False, id="open"),
     ]
     app: Host
+    legend: Sequence[Part] = ()
 
     class Picked(Message):
         def __init__(self, table: "TableView", row: Any) -> None:
@@ -98,7 +99,7 @@ class TableView(ScrollView, can_focus=True):
             self._source, self._start, self._held, self.total = None, 0, rows, len(rows)
             self._outdated = False
         else:
-            if type(rows) is not type(self._source) or isinstance(rows, FrameRows):
+            if type(rows) is not type(self._source) or isinstance(rows, ListedRows):
                 self._held = []  # otherwise the old rows stand until the new ones come, so nothing flickers
             self._source, self.total = rows, rows.total
         self._measure()
@@ -114,7 +115,9 @@ class TableView(ScrollView, can_focus=True):
         if not self.total:
             line = Strip([Segment(" " + self.empty * (y == 0), ink(self.app.theme, "muted"))])
         elif y < self._head:
-            line = self._line(" ", [(self._heading(column), "muted bold") for column, _ in self._layout])
+            line = self._line(
+                " ", [column.ruler or (self._heading(column), "muted bold") for column, _ in self._layout]
+            )
         elif (row := self.row_at(place)) is not None:
             pointer = "▌" if place == self.cursor and self.has_focus else " "
             line = self._line(pointer, [column.cell(row) for column, _ in self._layout])
@@ -194,7 +197,7 @@ class TableView(ScrollView, can_focus=True):
     def _label_foot(self) -> None:
         more = "← more columns →  " if 0 < self.size.width < self.virtual_size.width else ""
         place = f"{self.cursor + 1:,} of {self.total:,}" if self.total and self._counted else ""
-        self.border_subtitle = (more + place).strip()
+        self.border_subtitle = rich(*self.legend, (more + place).strip())
 
     def _place_cursor(self, place: int) -> None:
         self.cursor = max(0, min(place, self.total - 1))
@@ -217,7 +220,7 @@ class TableView(ScrollView, can_focus=True):
                 self._start, self._held, self._outdated = start, rows, False
                 self.refresh()
 
-        if isinstance(source, FrameRows):
+        if isinstance(source, ListedRows):
             hold(source.window(start, limit))
         else:
             self.app.work.fetch(self, "window", lambda: source.window(start, limit), hold)
