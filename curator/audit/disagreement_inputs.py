@@ -8,9 +8,9 @@ import numpy as np
 from curator.compute.graph.coverage import depths
 from curator.compute.graph.sample import Floats, Ints, SampleGraph
 from curator.compute.worlds.observations import ObservedCells
+from curator.data.predictions.values import is_word, observed_values
 from curator.errors import InputError
 from curator.store.snapshot import Snapshot
-from curator.store.worlds import imports_have_values
 
 NEARLY_ALL = 0.9
 
@@ -47,13 +47,9 @@ class Valued:
 
 
 def values_to_fit(snapshot: Snapshot) -> Floats:
-    """In data without values an observation means yes, which is 1 beside a campaign's yes and no."""
-    values = snapshot.values()
-    is_blank = np.isnan(values)
-    if not is_blank.any() or not np.isin(values[~is_blank], (0, 1)).all():
-        return values
-    with snapshot.database.reading() as connection:
-        return values if imports_have_values(connection) else np.where(is_blank, 1.0, values)
+    """NaN for a word, which no world can fit."""
+    values = observed_values(snapshot)
+    return np.where(is_word(values), np.nan, values)
 
 
 def depths_by_side(graph: SampleGraph, link: str) -> tuple[Ints, Ints]:

@@ -13,6 +13,7 @@ from curator.compute.worlds.run_result import Findings
 from curator.errors import InputError
 from curator.store.database import Connection, Database, frame, scalar
 from curator.store.entities import incoming
+from curator.store.evaluation import imported_kinds
 from curator.store.snapshot import LATEST_FIRST, Snapshot, stored_side
 from curator.text import quoted, singular
 
@@ -130,7 +131,7 @@ def load_cell(database: Database, user: str, item: str) -> StoredCell:
         undirected = scalar(connection, "SELECT graph FROM project") == "undirected"
         seen = connection.execute(query, sorted(nums) if undirected else nums).fetchall()
         products, value = (vectors[0] * vectors[1]).sum(axis=1), seen[0][0] if seen else None
-        return StoredCell(*head, products, bool(seen), value, imports_have_values(connection))
+        return StoredCell(*head, products, bool(seen), value, any(imported_kinds(connection)))
 
 
 def disagreement(snapshot: Snapshot) -> Disagreement | None:
@@ -152,14 +153,6 @@ def disagreement(snapshot: Snapshot) -> Disagreement | None:
     return Disagreement(
         head[0]["rank"], head[1], scores["users"], scores["items"], users[known], items[known], nae[known]
     )
-
-
-def imports_have_values(connection: Connection) -> bool:
-    """Whether any observation has a value, apart from the answers to tasks."""
-    query = """
-        SELECT EXISTS (
-            FROM observations WHERE task_id IS NULL AND (value IS NOT NULL OR value_text IS NOT NULL))"""
-    return scalar(connection, query)
 
 
 def _head(connection: Connection) -> tuple[dict[str, Any], bool] | None:

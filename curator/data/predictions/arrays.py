@@ -10,12 +10,14 @@ import polars as pl
 
 from curator.compute.graph.sample import SIDES, Floats, Ints, Side
 from curator.data.predictions.cells import CellIds, places_in
+from curator.data.predictions.losses import Loss
 from curator.data.predictions.models import FactorPredictor, MatrixPredictor, Predictor
 from curator.data.readers.table import text_of
 from curator.errors import InputError
 from curator.text import count, quoted
 
 SUFFIXES = (".npy", ".npz")
+_ROWS_SEEN, _FEWEST_CELLS = 200, 30
 _FACTORS = ("user_factors", "item_factors")
 _NAMES = {"predictions", *_FACTORS, "user_bias", "item_bias", "offset", *SIDES, "user_ids", "item_ids"}
 _LAYOUT = (
@@ -33,14 +35,16 @@ def is_arrays(source: Any) -> bool:
     return _is_matrix(source) or (isinstance(source, str | Path) and Path(source).suffix.lower() in SUFFIXES)
 
 
-def array_model(name: str, source: Any, cells: CellIds) -> Predictor:
+def array_model(name: str, source: Any, cells: CellIds, loss: Loss) -> Predictor:
     arrays = _named_arrays(name, source)
     if unknown := sorted(set(arrays) - _NAMES):
         raise InputError(f"{name} holds `{unknown[0]}`, which is no known part of a model.", _LAYOUT)
     if "predictions" in arrays:
         matrix = _numbers(name, arrays, "predictions", 2)
+        if len(arrays) == 1:
+            check_not_lists(name, matrix[:_ROWS_SEEN], cells)
         users, items = (_places(name, arrays, cells, *each) for each in zip(SIDES, matrix.shape, strict=True))
-        return MatrixPredictor(name, cells, matrix, (users, items))
+        return MatrixPredictor(name, cells, loss, matrix, (users, items))
     if not set(_FACTORS) <= set(arrays):
         raise InputError(f"{name} holds neither a matrix of predictions nor both factors.", _LAYOUT)
     left, right = (_numbers(name, arrays, part, 2) for part in _FACTORS)
@@ -55,7 +59,7 @@ def array_model(name: str, source: Any, cells: CellIds) -> Predictor:
         for side, each in zip(SIDES, (left, right), strict=True)
     ]
     return FactorPredictor(
-        name, cells, *(np.where(own[:, None] < 0, np.nan, each[own]) for each, own in rows)
+        name, cells, loss, *(np.where(own[:, None] < 0, np.nan, each[own]) for each, own in rows)
     )
 
 
@@ -77,6 +81,19 @@ def places_by_number(name: str, cells: CellIds, side: Side, length: int) -> Ints
         f"such as {quoted(ids[0])}. Which is which is not plain.",
         f"{_LAYOUT} In a table, give the ids as the header and the first column.",
     )
+
+
+def check_not_lists(name: str, rows: Floats, cells: CellIds) -> None:
+    """What `argsort`, or implicit's `recommend`, gives has the shape of a matrix of scores."""
+    if rows.shape[1] < 3 or rows.size < _FEWEST_CELLS or not np.isfinite(rows).all():
+        return
+    ids = cells.ids["items"].cast(pl.Int64, strict=False).drop_nulls().to_numpy()
+    if np.diff(np.sort(rows)).all() and np.isin(rows, np.r_[ids, : cells.shape[1] + 1]).all():
+        raise InputError(
+            f"Each row of {name} holds whole numbers that all differ, like a list of items or their ranks.",
+            "Give a list as a table of user, item and rank. If they are scores, head them `prediction` in "
+            "such a table.",
+        )
 
 
 def _is_matrix(source: Any) -> bool:

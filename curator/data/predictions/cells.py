@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from curator.compute.graph.sample import SIDES, Ints, Kind, Mask, Side
-from curator.data.readers.scored import Scored
+from curator.data.readers.observations import Observations
 from curator.store.snapshot import Snapshot
 
 
@@ -40,8 +40,7 @@ class CellIds:
         """-1 where either row is."""
         return np.where((users < 0) | (items < 0), -1, self.as_stored(keys_of(users, items)))
 
-    def keys_of_rows(self, scored: Scored) -> Ints:
-        rows = scored.rows
+    def keys_of_rows(self, rows: Observations) -> Ints:
         return self.keys(
             self.rows("users", rows.user_ids)[rows.users], self.rows("items", rows.item_ids)[rows.items]
         )

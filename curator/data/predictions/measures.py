@@ -1,42 +1,41 @@
-"""What models are judged by: a loss, accuracy, or a measure of each person's top K."""
+"""A loss on the scale of one project's values: what a test needs to know of it to aim, and to estimate."""
 
-import re
 from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 
 from curator.compute.graph.sample import Floats, Ints, Kind
-from curator.data.predictions.losses import LOSSES, Loss
+from curator.data.predictions.losses import Loss, loss_help, loss_named, loss_names
 from curator.data.predictions.values import ValueRange, is_word
 from curator.errors import InputError
-from curator.text import quoted
-
-MOST_RANKED = 1000
 
 
 @dataclass(frozen=True, eq=False)
 class Measure:
     """The mean of a loss. Arrays of `outputs` have a row for each model and a column for each cell."""
 
-    name: str
+    loss: Loss
     scale: ValueRange
-    loss: Loss | None = None
     top: int | None = None
     relevant: float | None = None
 
     @property
+    def name(self) -> str:
+        return self.loss.name.replace("@K", f"@{self.top}")
+
+    @property
     def title(self) -> str:
-        return {
-            "squared": "squared error",
-            "absolute": "absolute error",
-            "log": "log loss",
-            "kl": "KL loss",
-        }.get(self.name, self.name.replace("dcg", "DCG"))
+        return self.loss.title.replace("@K", f"@{self.top}")
 
     @property
     def higher_is_better(self) -> bool:
-        return self.loss is None
+        return self.loss.higher_is_better
+
+    @property
+    def needs_whole_lists(self) -> bool:
+        """Whether a list's score depends on the answers to all of its person's cells."""
+        return self.loss.divisor is not None
 
     @property
     def most(self) -> float:
@@ -50,7 +49,6 @@ class Measure:
         return predictions
 
     def of(self, truths: Floats | float, outputs: Floats) -> Floats:
-        assert self.loss is not None
         return self.loss.of(np.asarray(truths), outputs)
 
     def anchors(self, outputs: Floats, guess: Floats) -> list[Floats | float]:
@@ -85,9 +83,6 @@ class Accuracy(Measure):
     def outputs(self, predictions: Floats) -> Floats:
         return self.scale.nearest(predictions)
 
-    def of(self, truths: Floats | float, outputs: Floats) -> Floats:
-        return np.equal(truths, outputs).astype(np.float64)
-
     def anchors(self, outputs: Floats, guess: Floats) -> list[Floats | float]:
         return [*outputs, *self.scale.quantiles]
 
@@ -106,19 +101,22 @@ class TopK(Measure):
 
     @property
     def most(self) -> float:
-        return float(self.weights(np.arange(self.top or 0)).sum())
+        return 1 if self.needs_whole_lists else float(self.weights(np.arange(self.top or 0)).sum())
 
     def weights(self, places: Ints) -> Floats:
         """Places count from 0."""
-        assert self.top is not None
-        worth = 1 / np.log2(places + 2) if self.name.startswith("dcg") else 1 / self.top
-        return np.where(places < self.top, worth, 0)
+        assert self.top and self.loss.weight
+        return np.where(places < self.top, self.loss.weight(places, self.top), 0.0)
+
+    def divisors(self, users: Ints, truths: Floats) -> Floats | float:
+        """What each cell's list is divided by. A list with nothing relevant scores 0."""
+        if not (self.top and self.loss.divisor):
+            return 1.0
+        relevant = np.bincount(users, truths == 1).astype(np.int64)[users]
+        return np.where(relevant > 0, self.loss.divisor(relevant, self.top), 1.0)
 
     def truths(self, values: Floats) -> Floats:
         return np.where(np.isnan(values) | is_word(values), np.nan, values >= (self.relevant or 0))
-
-    def of(self, truths: Floats | float, outputs: Floats) -> Floats:
-        return truths * outputs
 
     def anchors(self, outputs: Floats, guess: Floats) -> list[Floats | float]:
         likely = (self.scale.clipped(guess) - self.scale.low) / (self.scale.high - self.scale.low)
@@ -134,34 +132,39 @@ class TopK(Measure):
         return outputs.std(axis=0) if len(outputs) > 1 else outputs.sum(axis=0)
 
 
-def measure_named(name: str | None, scale: ValueRange, relevant: float | None, kind: Kind) -> Measure:
-    """With no name, accuracy for words and squared error for numbers."""
-    name = str(name or ("accuracy" if scale.has_words else "squared")).strip().lower()
-    ranked = re.fullmatch(r"(precision|dcg)@(\d{1,4})", name)
-    if name not in (*LOSSES, "accuracy") and not (ranked and 1 <= int(ranked[2]) <= MOST_RANKED):
+def measure_named(
+    name: str | None, scale: ValueRange, relevant: float | None, kind: Kind, planned: bool = False
+) -> Measure:
+    """With no name, the first loss that suits the values. `planned` is for a test that Curator draws."""
+    loss, top = loss_named(name or loss_names("classes" if scale.has_words else "numbers")[0])
+    if relevant is not None and loss.judges != "lists":
         raise InputError(
-            f"--loss is {quoted(name)}.",
-            f"Give one of: {', '.join(LOSSES)}, accuracy, precision@K, dcg@K, with K from 1 to "
-            f"{MOST_RANKED:,}.",
+            f"--relevant goes with {loss_help('lists')}.", "Give such a --loss, or leave it out."
         )
-    if relevant is not None and not ranked:
-        raise InputError("--relevant goes with precision@K or dcg@K.", "Give such a --loss, or leave it out.")
-    if name == "accuracy":
-        if not len(scale.levels) and not scale.has_words:
+    if loss.judges == "classes":
+        if not len(scale.levels):
             raise InputError(
-                "The values are too many to be classes, so accuracy means nothing.", "Choose another --loss."
+                f"The values are too many to be classes, so {loss.title} means nothing.",
+                "Choose another --loss.",
             )
-        return Accuracy(name, scale)
+        return Accuracy(loss, scale)
     if scale.has_words:
-        raise InputError(f"The values are words, so there is no {name} loss.", "Give --loss accuracy.")
-    if ranked and kind == "undirected":
-        raise InputError("An undirected pair is on no one person's list.", "Choose another --loss.")
-    if ranked:
-        return TopK(
-            f"{ranked[1]}@{int(ranked[2])}", scale, top=int(ranked[2]), relevant=_threshold(scale, relevant)
+        raise InputError(
+            f"The values are words, so there is no {name} loss.", f"Give --loss {loss_help('classes')}."
         )
-    LOSSES[name].check_range(scale.low, scale.high)
-    return Measure(name, scale, LOSSES[name])
+    if loss.judges == "numbers":
+        loss.check_range(scale.low, scale.high)
+        return Measure(loss, scale)
+    if kind == "undirected":
+        raise InputError("An undirected pair is on no one person's list.", "Choose another --loss.")
+    if planned and loss.divisor:
+        raise InputError(
+            f"A planned test cannot estimate {name}: it divides by what is relevant among all of a person's "
+            "items, and a test asks each person about a few.",
+            f"Give --loss {loss_help('lists', planned=True)}. With --test FILE, {name} ranks each person's "
+            "test rows.",
+        )
+    return TopK(loss, scale, top, _threshold(scale, relevant))
 
 
 def _threshold(scale: ValueRange, given: float | None) -> float:

@@ -10,36 +10,42 @@ import numpy as np
 from curator.compute.graph.sample import Floats, Ints, Mask
 from curator.data.predictions.cells import CellIds, cells_of, found_in, keys_of, turned
 from curator.data.predictions.losses import Loss
-from curator.data.predictions.values import as_numbers
-from curator.data.readers.scored import Scored
+from curator.data.predictions.values import as_numbers, is_word, spelling
+from curator.data.readers.table import Table
 from curator.errors import InputError
 
 _BATCH = 1 << 16
+_RESCALE = "Rescale it, or choose another --loss."
 
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """`name` is what messages call it."""
+    """`name` is what messages call it, and `loss` what it is judged by."""
 
     name: str
     cells: CellIds
+    loss: Loss
     notes: tuple[str, ...] = field(default=(), kw_only=True)
 
-    def at(self, keys: Ints, loss: Loss | None = None) -> Floats:
-        """An undirected pair that is predicted once each way counts as the mean. `loss` must suit them."""
+    def at(self, keys: Ints) -> Floats:
+        """An undirected pair that is predicted once each way counts as the mean, or as either class."""
         values = self._in_batches(keys)
         if self.cells.kind == "undirected":
             other = self._in_batches(turned(keys))
-            values = np.where(
-                np.isnan(values), other, np.where(np.isnan(other), values, (values + other) / 2)
-            )
-        if loss is not None and len(unfit := np.flatnonzero(loss.rejects(values))):
-            raise InputError(
-                f"{self.name} predicts {values[unfit[0]]:g} for {self.cells.named(keys[unfit[0]])}, "
-                f"and {loss.needs}.",
-                "Rescale it, or choose another --loss.",
-            )
+            is_plain = np.isnan(other) | is_word(values)
+            values = np.where(np.isnan(values), other, np.where(is_plain, values, (values + other) / 2))
+        loss, unfit = self.loss, is_word(values)
+        if loss.judges == "numbers":
+            unfit |= (values < loss.least) | (values > loss.most) | np.isinf(values)
+        if loss.judges != "classes" and unfit.any():
+            raise self._refusal(keys[unfit.argmax()], values[unfit.argmax()])
         return values
+
+    def _refusal(self, key: int, value: float) -> InputError:
+        return InputError(
+            f"{self.name} predicts {spelling(value)} for {self.cells.named(key)}, and {self.loss.needs}.",
+            _RESCALE,
+        )
 
     def for_users(self, users: Ints) -> Floats:
         """A row for each of these users and a column for every item."""
@@ -49,7 +55,8 @@ class Predictor:
 
     def _in_batches(self, keys: Ints) -> Floats:
         batches = [self._predict(keys[start : start + _BATCH]) for start in range(0, len(keys), _BATCH)]
-        return np.concatenate([np.zeros(0), *batches])
+        values = np.concatenate([np.zeros(0), *batches])
+        return np.where(values == -np.inf, np.nan, values)  # how toolkits mask the cells that they have seen
 
     def _predict(self, keys: Ints) -> Floats:
         raise NotImplementedError
@@ -61,13 +68,16 @@ class TablePredictor(Predictor):
 
     keys: Ints
     values: Floats
-    source: Scored
+    table: Table
+    lines: Ints
 
-    def at(self, keys: Ints, loss: Loss | None = None) -> Floats:
-        if loss is not None:
-            loss.check_rows(self.source)
+    def _in_batches(self, keys: Ints) -> Floats:
         places, is_there = found_in(self.cells.as_stored(keys), self.keys)
         return np.where(is_there, self.values[places], np.nan)
+
+    def _refusal(self, key: int, value: float) -> InputError:
+        line = self.lines[np.searchsorted(self.keys, self.cells.as_stored(np.array([key])))[0]]
+        return self.table.bad_row(line, f"it holds {spelling(value)}, and {self.loss.needs}", _RESCALE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +140,7 @@ def listed_keys(models: Iterable[Predictor]) -> Ints | None:
     return reduce(lambda kept, other: kept[found_in(kept, other)[1]], listed) if listed else None
 
 
-def predicted(models: Iterable[Predictor], keys: Ints, loss: Loss | None = None) -> Floats:
+def predicted(models: Iterable[Predictor], keys: Ints) -> Floats:
     """A row for each model."""
-    rows = [model.at(keys, loss) for model in models]
+    rows = [model.at(keys) for model in models]
     return np.array(rows).reshape(len(rows), len(keys))

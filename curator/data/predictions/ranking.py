@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from curator.compute.graph.sample import Floats, Ints, distinct
+from curator.compute.graph.sample import Floats, Ints, Mask, distinct
 from curator.data.predictions.cells import cells_of, found_in, keys_of
 from curator.data.predictions.frames import CandidateCells, CellFrame
 from curator.data.predictions.measures import TopK
@@ -25,6 +25,17 @@ def places_in_lists(keys: Ints, scores: Floats) -> Ints:
 def list_weights(measure: TopK, keys: Ints, scores: Floats) -> Floats:
     """A row for each row of scores."""
     return np.array([measure.weights(places_in_lists(keys, row)) for row in scores]).reshape(scores.shape)
+
+
+def weights_among(measure: TopK, keys: Ints, truths: Floats, scores: Floats) -> Floats:
+    """Like `list_weights`, where a person's list is only these cells, all of which have an answer."""
+    return list_weights(measure, keys, scores) / measure.divisors(keys >> 32, truths)
+
+
+def lacks_place(keys: Ints, scores: Floats, top: int) -> Mask:
+    """The cells with no score that might be in a top K. A model may list only each person's best."""
+    users, is_missing = keys >> 32, np.isnan(scores)
+    return is_missing & (np.bincount(users, ~is_missing)[users] < top)
 
 
 def has_list(keys: Ints, scores: Floats, top: int, lists: Iterable[Ints]) -> bool:

@@ -1,21 +1,26 @@
-"""The one reader of predictions, for `plan test`, `verdict` and `evaluate`."""
+"""The one way in for predictions, for `plan test`, `verdict` and `evaluate`."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from curator.compute.graph.sample import SIDES, Ints
-from curator.data.predictions.arrays import array_model, is_arrays, places_by_number
+from curator.compute.graph.sample import Floats
+from curator.data.predictions.arrays import array_model, is_arrays
 from curator.data.predictions.cells import CellIds
+from curator.data.predictions.columns import PredictionTable, Truth
+from curator.data.predictions.measures import Measure
 from curator.data.predictions.models import FunctionPredictor, Predictor, TablePredictor
-from curator.data.predictions.values import scored_values
-from curator.data.readers.scored import Scored, read_predictions
+from curator.data.predictions.values import ValueRange, is_blank, is_word, spelling
 from curator.errors import InputError
-from curator.text import count
+from curator.text import percent, quoted, some
 
 MAX_MODELS = 10
+# Labels that the data lacks count as wrong, up to this share, if the model also uses every class.
+_FEW_STRANGERS = 0.1
 
 
 def named_sources(predictions: Any) -> dict[str, Any]:
@@ -33,73 +38,89 @@ def named_sources(predictions: Any) -> dict[str, Any]:
     return _named_by_file(predictions)
 
 
-def read_model(
-    name: str,
-    source: Any,
+def read_models(
+    sources: Mapping[str, Any],
     cells: CellIds,
+    measure: Measure,
     check: Callable[[], None],
+    truth: Truth | None = None,
     wide: bool = False,
-    classes: bool = False,
-) -> Predictor:
-    """With `classes` a prediction may be a word. `check` may raise to stop the reading."""
-    name = str(source) if isinstance(source, str | Path) else name
-    if is_arrays(source):
-        return array_model(name, source, cells)
-    if callable(source):
-        return FunctionPredictor(name, cells, source)
-    return _table_model(
-        name, read_predictions(source, cells.kind, wide, check, cells.ids["items"], classes), cells
-    )
+) -> dict[str, Predictor]:
+    """Each is checked against the data, and against the test's `truth`. `check` may raise to stop."""
+    models: dict[str, Predictor] = {}
+    for name, source in sources.items():
+        called, (data, column) = str(source) if isinstance(source, str | Path) else name, with_column(source)
+        if is_arrays(data) and column is None:
+            model = array_model(called, data, cells, measure.loss)
+        elif callable(data):
+            model = FunctionPredictor(called, cells, measure.loss, data)
+        else:
+            model = PredictionTable(data, column, cells, check, wide).model(called, measure, truth)
+        if measure.loss.judges == "classes":
+            model = _with_labels_checked(model, measure.scale, truth, column is not None)
+        models[name] = model
+    return models
+
+
+def with_predicted_classes(values: Floats, sources: Mapping[str, Any], cells: CellIds) -> Floats:
+    """Until a project has values of its own, the labels that its models predict stand for the classes."""
+    if not is_blank(values):
+        return values
+    tables = (with_column(each) for each in sources.values() if not (is_arrays(each) or callable(each)))
+    words = [PredictionTable(data, column, cells, lambda: None).words() for data, column in tables]
+    return np.concatenate(words) if any(map(len, words)) else values
+
+
+def with_column(source: Any) -> tuple[Any, str | None]:
+    """`runs.csv:svd` is the column `svd` of that file."""
+    named = isinstance(source, str | Path) and re.fullmatch(r"(.{2,}?):([^/\\]+)", str(source))
+    return (named[1], named[2]) if named and not Path(source).expanduser().exists() else (source, None)
 
 
 def _named_by_file(sources: Sequence[Any]) -> dict[str, Any]:
-    """By the files' stems where those differ. Anything else is named by its place."""
+    """By the files' stems where those differ, else by their columns. Anything else is named by its place."""
     full = [str(each) if isinstance(each, str | Path) else f"model {n}" for n, each in enumerate(sources, 1)]
     if len(set(full)) < len(full):
         raise InputError("The same file of predictions was given twice.", "Give each model once.")
-    short = [Path(name).stem for name in full]
-    return dict(zip(short if len(set(short)) == len(short) else full, sources, strict=True))
+    stems = [Path(path).stem for path, _ in map(with_column, full)]
+    columns = [with_column(name)[1] or stem for name, stem in zip(full, stems, strict=True)]
+    names = next(each for each in (stems, columns, full) if len(set(each)) == len(each))
+    return dict(zip(names, sources, strict=True))
 
 
-def _table_model(name: str, scored: Scored, cells: CellIds) -> TablePredictor:
-    every_key = _keys(name, scored, cells)
-    rows = np.flatnonzero(every_key >= 0)
-    if not len(rows):
-        first = (
-            scored.rows.user_ids[int(scored.rows.users[0])],
-            scored.rows.item_ids[int(scored.rows.items[0])],
-        )
+def _with_labels_checked(
+    model: Predictor, scale: ValueRange, truth: Truth | None, is_named: bool
+) -> Predictor:
+    """A label that is spelled or numbered another way than the data's would be wrong on every cell."""
+    if isinstance(model, TablePredictor):
+        labels = model.values
+    else:
+        labels = model.at(truth[0]) if truth is not None else np.zeros(0)
+    labels = labels[~np.isnan(labels)]
+    is_stranger = _strangers(labels, scale)
+    if not is_stranger.any():
+        return model
+    share, first = is_stranger.mean(), quoted(spelling(labels[is_stranger][0]))
+    uses_every_class = np.isin(scale.levels, labels).all()
+    if share > 0.5 or not (is_named or (uses_every_class and share <= _FEW_STRANGERS)):
+        more = " To count such labels as wrong, name their column, as in FILE:COLUMN." if share <= 0.5 else ""
         raise InputError(
-            f"{name} predicts none of the project's cells, such as {cells.named(0)}. Its own first pair is "
-            f"{first}.",
-            "Spell the ids as in the data, with the user first.",
+            f"{model.name} predicts {first}, which is none of the classes "
+            f"({some(sorted(map(spelling, scale.levels)), 8)}).",
+            f"Spell its labels as the data does, in any letter case.{more}",
         )
-    rows = rows[np.argsort(every_key[rows], kind="stable")]
-    keys, values = every_key[rows], scored_values(scored)[rows]
-    # An undirected pair may be predicted once each way, and then counts as the mean.
-    clashes = (keys[1:] == keys[:-1]) & (values[1:] != values[:-1]) & (np.diff(scored.rows.users[rows]) == 0)
-    if clashes.any():
-        earlier, later = scored.rows.lines[rows[clashes.argmax() :][:2]]
-        cause = f"it predicts the same cell as {scored.table.unit} {earlier}, with another value"
-        raise scored.table.bad_row(later, cause, "Keep one row for a cell, and one model in a file.")
-    starts = np.flatnonzero(np.diff(keys, prepend=-1))
-    means = np.add.reduceat(values, starts) / np.diff(starts, append=len(keys))
-    notes = list(scored.table.warnings)
-    if ignored := len(every_key) - len(rows):
-        notes.append(f"Ignored {count(ignored, 'rows')} of {name}: unknown or excluded ids.")
-    return TablePredictor(name, cells, keys[starts], means, scored, notes=tuple(notes))
+    note = f"{percent(share)} of the labels of {model.name}, such as {first}, are none of the classes."
+    return replace(model, notes=(*model.notes, note))
 
 
-def _keys(name: str, scored: Scored, cells: CellIds) -> Ints:
-    """A wide table with no ids is a matrix: its first row may be user 0 as well as user 1."""
-    rows, ends = scored.rows, []
-    is_wide = rows.layout.name == "wide" and cells.kind == "bipartite"
-    is_unnamed = (is_wide and "user" not in rows.layout.roles, is_wide and not scored.table.has_header)
-    for side, ids, by_place in zip(SIDES, (rows.user_ids, rows.item_ids), is_unnamed, strict=True):
-        own = cells.rows(side, ids)
-        if by_place:
-            places = places_by_number(name, cells, side, len(ids))
-            own = np.full(len(ids), -1)
-            own[places] = np.arange(len(places))
-        ends.append(own)
-    return cells.keys(ends[0][rows.users], ends[1][rows.items])
+def _strangers(labels: Floats, scale: ValueRange) -> np.ndarray:
+    """A number counts as the nearest class, unless all are whole and seem to be counted from elsewhere."""
+    if scale.has_words:
+        return ~np.isin(labels, scale.levels)
+    is_below, is_above = labels < scale.low, labels > scale.high
+    is_shifted = (is_below.any() and labels.max() < scale.high) or (
+        is_above.any() and labels.min() > scale.low
+    )
+    is_outside = is_below | is_above
+    is_coded = not (labels % 1).any() and (is_shifted or 2 * is_outside.sum() > len(labels))
+    return (is_outside & is_coded) | is_word(labels)

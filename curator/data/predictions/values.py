@@ -8,30 +8,37 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from curator.audit.disagreement_inputs import values_to_fit
+from curator.campaign.spelling import folded
 from curator.compute.graph.sample import Floats, Ints, SampleGraph
 from curator.data.predictions.cells import CellIds, cells_of, found_in
-from curator.data.readers.scored import Scored
 from curator.store.drawn_tests import class_values
+from curator.store.evaluation import imported_kinds
 from curator.store.snapshot import Snapshot
 
 # A word is held as a number above this one, made from its letters, so that all files agree on it.
 FIRST_WORD = float(1 << 49)
 MOST_LEVELS = 101
 _SHRINKAGE = 5
+_SPELLINGS: dict[float, str] = {}  # of the words met so far, for messages
 
 
 def with_words(numbers: Floats, words: pl.Series | None) -> Floats:
+    """Words that differ only in letter case are one."""
     if words is None or words.null_count() == len(words):
         return numbers
     words = words.cast(pl.String)
     codes = {
-        word: FIRST_WORD + int.from_bytes(hashlib.sha256(word.encode()).digest()[:6])
-        for word in words.drop_nulls().unique()
+        word: FIRST_WORD + int.from_bytes(hashlib.sha256(folded(word).encode()).digest()[:6])
+        for word in words.drop_nulls().unique(maintain_order=True)
     }
+    _SPELLINGS.update({code: word for word, code in codes.items()})
     return np.where(
         words.is_null(), numbers, words.replace_strict(codes, default=None, return_dtype=pl.Float64)
     )
+
+
+def spelling(value: float) -> str:
+    return _SPELLINGS.get(value, f"{value:g}")
 
 
 def is_word(values: Floats) -> np.ndarray:
@@ -47,29 +54,32 @@ def as_numbers(values: Any) -> Floats:
     return with_words(numbers.to_numpy(), text.set(numbers.is_not_null(), None))
 
 
-def scored_values(scored: Scored) -> Floats:
-    assert scored.values is not None
-    return with_words(scored.values, scored.rows.classes)
-
-
 def observed_values(snapshot: Snapshot) -> Floats:
     """The value of each of the graph's pairs. In data without values an observation means yes, which is 1."""
-    values = values_to_fit(snapshot)
-    if not np.isnan(values).any():
+    values = snapshot.values().astype(np.float64)
+    if (is_number := ~np.isnan(values)).all():
         return values
     with snapshot.database.reading() as connection:
-        words = class_values(connection)
-    if words.is_empty():
-        return values if np.isfinite(values).any() else np.ones(len(values))
+        words, (has_numbers, has_words) = class_values(connection), imported_kinds(connection)
     ends = (snapshot.rows_of_nums(side, words[f"{side[:-1]}_num"].to_numpy()) for side in snapshot.nums)
     places, is_there = found_in(CellIds({}, snapshot.graph.kind).keys(*ends), snapshot.graph.keys())
-    values[places[is_there]] = with_words(np.zeros(len(words)), words["value_text"])[is_there]
+    # An answer such as "Not sure" among ratings is no class.
+    if has_words or is_there.sum() > is_number.sum():
+        values[places[is_there]] = with_words(np.zeros(len(words)), words["value_text"])[is_there]
+    elif not has_numbers and np.isin(values[is_number], (0, 1)).all():
+        values[~is_number] = 1
+        values[places[is_there]] = np.nan
     return values
+
+
+def is_blank(values: Floats) -> bool:
+    """Whether these are the values of data that has none, where every observation counts as 1."""
+    return bool((values == 1).all())
 
 
 @dataclass(frozen=True, eq=False)
 class ValueRange:
-    """`levels` lists the values if they are few. `quantiles` are a few typical ones."""
+    """`levels` lists the values if they are few, or classes. `quantiles` are a few typical ones."""
 
     low: float
     high: float
@@ -80,18 +90,21 @@ class ValueRange:
     @classmethod
     def of(cls, values: Floats, asked: Mapping[str, Any] | None = None) -> Self:
         """`asked` is the scale that people were given, as a round stores it."""
-        offered = [choice[0] for choice in (asked or {}).get("choices", ())]
-        offered += [end for name in ("low", "high") if (end := (asked or {}).get(name)) is not None]
-        values = np.sort(np.r_[values[~np.isnan(values)], as_numbers(offered)])
-        has_words = bool(is_word(values).mean() > 0.5) if len(values) else False
-        values = values if has_words else values[~is_word(values)]
+        choices = [choice[0] for choice in (asked or {}).get("choices", ())]
+        ends = [end for name in ("low", "high") if (end := (asked or {}).get(name)) is not None]
+        values, offered = values[~np.isnan(values)], as_numbers(choices + ends)
+        has_words = bool(is_word(values).any() or 2 * is_word(offered).sum() > len(offered))
+        if not has_words:
+            offered = offered[~is_word(offered)]
+        elif is_blank(values[~is_word(values)]) and 2 * is_word(values).sum() < len(values):
+            values = values[is_word(values)]
+        values = np.sort(np.r_[values, offered])
         if not len(values) or values[0] == values[-1]:
             values = np.sort(np.r_[values[:1], 0.0, 1.0])
         levels = values[np.diff(values, prepend=-np.inf) > 0]
         typical = np.unique(values[(np.array([0, 0.25, 0.5, 0.75, 1]) * (len(values) - 1)).astype(int)])
-        return cls(
-            levels[0], levels[-1], levels[: len(levels) * (len(levels) <= MOST_LEVELS)], typical, has_words
-        )
+        listed = levels if has_words or len(levels) <= MOST_LEVELS else levels[:0]
+        return cls(levels[0], levels[-1], listed, typical, has_words)
 
     @property
     def step(self) -> float:
@@ -102,7 +115,7 @@ class ValueRange:
 
     def nearest(self, values: Floats) -> Floats:
         """The nearest level, and of two the higher."""
-        if not len(self.levels):
+        if self.has_words or not len(self.levels):
             return values
         nearest = self.levels[np.searchsorted((self.levels[1:] + self.levels[:-1]) / 2, values, "right")]
         return np.where(np.isnan(values) | is_word(values), values, nearest)

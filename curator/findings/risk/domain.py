@@ -9,7 +9,7 @@ import polars as pl
 from curator.audit.disagreement_inputs import Valued, values_to_fit
 from curator.compute.graph.sample import SIDES, Ints, Mask, SampleGraph, Side
 from curator.data.predictions.cells import CellIds, cells_of
-from curator.data.readers.scored import Scored
+from curator.data.predictions.tables import Scored
 from curator.errors import InputError
 from curator.store.evaluation import stored_ids
 from curator.store.snapshot import Snapshot
@@ -35,7 +35,7 @@ class Domain:
         graph = snapshot.graph
         named = dict(zip(SIDES, (test.rows.user_ids, test.rows.item_ids), strict=True))
         ids = {side: pl.concat([snapshot.ids(side), new_ids(snapshot, side, named[side])]) for side in SIDES}
-        every_key = CellIds(ids, graph.kind).keys_of_rows(test)
+        every_key = CellIds(ids, graph.kind).keys_of_rows(test.rows)
         counted = np.flatnonzero(every_key >= 0)
         if not len(counted):
             raise InputError(

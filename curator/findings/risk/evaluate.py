@@ -12,12 +12,13 @@ from curator.audit.groups import grouping
 from curator.compute.graph.sample import SIDES, Floats
 from curator.compute.worlds.observations import ObservedCells
 from curator.compute.worlds.saving import saving
-from curator.compute.worlds.settings import Settings, at_least_zero, one_of
+from curator.compute.worlds.settings import Settings, at_least_zero
 from curator.control import OnProgress, Progress, StopSignal, raise_if_stopped
-from curator.data.predictions.losses import LOSSES
-from curator.data.predictions.models import Predictor
-from curator.data.predictions.reading import read_model
-from curator.data.readers.scored import read_test_set
+from curator.data.predictions.losses import loss_named
+from curator.data.predictions.measures import Measure
+from curator.data.predictions.reading import read_models
+from curator.data.predictions.tables import read_test_set
+from curator.data.predictions.values import ValueRange
 from curator.findings.risk.domain import Domain
 from curator.findings.risk.models import check_covers, common_cells
 from curator.findings.risk.parts import Means, Parts
@@ -40,7 +41,7 @@ class RiskRequest:
     save: Path | None
 
     def __post_init__(self) -> None:
-        one_of("--loss", self.loss, tuple(LOSSES))
+        loss_named(self.loss, "numbers")
         at_least_zero("--epsilon", self.epsilon)
 
 
@@ -54,7 +55,7 @@ class Evaluator:
         stop: StopSignal | None,
     ) -> None:
         self._snapshot, self._request, self._progress, self._stop = snapshot, request, progress, stop
-        self._loss = LOSSES[request.loss]
+        self._loss = loss_named(request.loss)[0]
         self._test = read_test_set(test, snapshot.graph.kind, import_options(snapshot), self._reading)
         self._domain = Domain.of(snapshot, self._test)
         self._depths = depths_by_side(self._domain.train, request.settings.link)
@@ -85,11 +86,19 @@ class Evaluator:
         known = domain.known(self._snapshot, test)
         data, notes = known.observations, list(result.notes)
         self._check_values(data)
-        models = {name: self._model(name, source) for name, source in sources.items()}
+        measure, truths = (
+            Measure(self._loss, ValueRange.of(data.values)),
+            data.values[data.find(*domain.test_cells)],
+        )
+        models = read_models(
+            sources, domain.cells, measure, self._reading, (domain.keys, truths), request.wide
+        )
+        for model in models.values():
+            check_covers(model, domain)
         notes += [note for model in models.values() for note in model.notes]
         propensities = None if test.propensities is None else test.propensities[domain.rows]
         scores = Scores(models, domain, data, propensities, self._parts, self._loss)
-        keys, predictions = common_cells(models.values(), domain, self._loss, request.settings.seed)
+        keys, predictions = common_cells(models.values(), domain, request.settings.seed)
         target = Target.of(keys, data, domain, request.settings.seed)
         notes += _target_notes(target)
         result = replace(
@@ -137,13 +146,8 @@ class Evaluator:
             search = Search(Workspace(data, request.settings, self._progress, self._stop))
             return RiskSearch(search, target, predictions, self._loss, means).run(orders, write)
 
-    def _model(self, name: str, source: Any) -> Predictor:
-        model = read_model(name, source, self._domain.cells, self._reading, self._request.wide)
-        check_covers(model, self._domain, self._loss)
-        return model
-
     def _check_values(self, data: ObservedCells) -> None:
-        self._loss.check_rows(self._test)
+        self._test.check_range(self._loss)
         self._loss.check_range(*self._request.settings.value_range or (data.values.min(), data.values.max()))
 
     def _reading(self) -> None:

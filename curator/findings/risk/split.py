@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from curator.compute.graph.sample import Ints
-from curator.data.readers.scored import Scored
+from curator.data.predictions.tables import Scored
 from curator.findings.risk.domain import Domain
 from curator.findings.risk.parts import Parts
 from curator.findings.risk.result import HeldOutSplit

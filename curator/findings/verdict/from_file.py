@@ -13,8 +13,8 @@ from curator.data.predictions.frames import CandidateCells, CellFrame
 from curator.data.predictions.measures import Measure
 from curator.data.predictions.models import Predictor, listed_keys
 from curator.data.predictions.ranking import top_cells
-from curator.data.predictions.values import PlainGuess, ValueRange, is_word, observed_values, scored_values
-from curator.data.readers.scored import Scored, read_test_set
+from curator.data.predictions.tables import Scored, read_test_set, scored_values
+from curator.data.predictions.values import PlainGuess, ValueRange, is_word, observed_values
 from curator.errors import InputError
 from curator.findings.risk.domain import new_ids
 from curator.findings.verdict.random_test import RandomTest
@@ -38,7 +38,7 @@ def read_values(snapshot: Snapshot, source: Any, check: Callable[[], None]) -> S
 
 def latest_rows(scored: Scored, cells: CellIds) -> tuple[Ints, Ints]:
     """Its distinct cells in the domain, and the row that stands for each."""
-    keys, times = cells.keys_of_rows(scored), scored.rows.times
+    keys, times = cells.keys_of_rows(scored.rows), scored.rows.times
     rows = np.flatnonzero(keys >= 0)
     rows = (rows if times is None else rows[np.argsort(times[rows].view(np.int64), kind="stable")])[::-1]
     distinct, firsts = np.unique(keys[rows], return_index=True)

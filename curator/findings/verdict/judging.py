@@ -14,7 +14,7 @@ from curator.compute.sampling.design import SampleDesign
 from curator.data.predictions.cells import cells_of
 from curator.data.predictions.frames import frame_figures
 from curator.data.predictions.measures import Measure, measure_named
-from curator.data.predictions.reading import read_model
+from curator.data.predictions.reading import read_models
 from curator.errors import InputError
 from curator.findings.report.privacy import safe_groups
 from curator.findings.risk.parts import Parts
@@ -68,11 +68,8 @@ def judge(snapshot: Snapshot, request: VerdictRequest, check: Callable[[], None]
             test = from_plan(snapshot, planned, request.group)
     else:
         test = from_file(snapshot, request.test, request.design, check)
-    measure = measure_named(request.loss, test.scale, request.relevant, test.cells.kind)
-    models = {
-        name: read_model(name, source, test.cells, check, classes=test.scale.has_words)
-        for name, source in request.sources.items()
-    }
+    measure = measure_named(request.loss, test.scale, request.relevant, test.cells.kind, bool(test.planned))
+    models = read_models(request.sources, test.cells, measure, check, (test.keys, test.values))
     lined_up = line_up(test, models, measure)
     if not lined_up.names:
         name, why = next(iter(lined_up.refusals.items()))

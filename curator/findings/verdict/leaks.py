@@ -55,4 +55,4 @@ def look_trained(test: RandomTest, lined_up: LineUp, measure: Measure) -> Mask:
 
 def _distances(outputs: Floats, model: int, rivals: Mask, measure: Measure) -> Floats:
     gaps = abs(outputs[rivals] - outputs[model]).T
-    return (gaps > 0).astype(np.float64) if measure.name == "accuracy" else gaps
+    return (gaps > 0).astype(np.float64) if measure.loss.judges == "classes" else gaps

@@ -8,7 +8,7 @@ from curator.compute.graph.sample import Floats, Ints, Mask
 from curator.data.predictions.cells import found_in
 from curator.data.predictions.measures import Measure, TopK
 from curator.data.predictions.models import Predictor, TablePredictor, all_predict, predicted
-from curator.data.predictions.ranking import has_list, list_weights
+from curator.data.predictions.ranking import has_list, lacks_place, list_weights, weights_among
 from curator.findings.verdict.part_estimates import ScoredCells
 from curator.findings.verdict.random_test import RandomTest
 from curator.text import count, quoted
@@ -37,11 +37,12 @@ class LineUp:
 
 
 def line_up(test: RandomTest, models: dict[str, Predictor], measure: Measure) -> LineUp:
-    if isinstance(measure, TopK) and not _only_tested(test, models):
+    if isinstance(measure, TopK) and not (measure.needs_whole_lists or _only_tested(test, models)):
         return _lists(test, models, measure)
-    scores, refusals = predicted(models.values(), test.keys, measure.loss), {}
+    scores, refusals = predicted(models.values(), test.keys), {}
     for name, own in zip(models, scores, strict=True):
-        if len(missing := test.keys[np.isnan(own) & test.answered]):
+        lacks = lacks_place(test.keys, own, measure.top) if measure.top else np.isnan(own)
+        if len(missing := test.keys[lacks & test.answered]):
             refusals[name] = (
                 f"it has no prediction for {len(missing):,} of the "
                 f"{count(test.answered.sum(), 'answers')}, such as "
@@ -51,12 +52,20 @@ def line_up(test: RandomTest, models: dict[str, Predictor], measure: Measure) ->
     kept = np.array([name not in refusals for name in models])
     names, everything = [name for name in models if name not in refusals], np.ones(len(test.keys), bool)
     if isinstance(measure, TopK):
-        return _lists_of_tested(test, names, refusals, list_weights(measure, test.keys, scores[kept]))
+        truths = measure.truths(test.values)
+        if measure.needs_whole_lists and len(
+            empty := np.setdiff1d(test.keys >> 32, test.keys[truths == 1] >> 32)
+        ):
+            test.notes.append(
+                f"{count(len(empty), 'people')} had no relevant test row, and each counts as 0."
+            )
+        weights = weights_among(measure, test.keys, truths, scores[kept])
+        return _lists_of_tested(test, names, refusals, weights)
     asked = ScoredCells(test.keys, measure.outputs(scores[kept]), test.guess.at(test.keys))
     judged = [models[name] for name in names]
     if not names or (candidates := test.candidates(judged, measure)) is None:
         return LineUp(names, refusals, asked, everything)
-    outputs = measure.outputs(predicted(judged, candidates.keys, measure.loss))
+    outputs = measure.outputs(predicted(judged, candidates.keys))
     covered = all_predict(outputs)
     if not len(covered) or covered.mean() < 1 - _FEW:
         return LineUp(names, refusals, asked, everything)

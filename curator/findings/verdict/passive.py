@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from curator.data.predictions.measures import Measure, TopK
-from curator.data.predictions.models import Predictor, all_predict, predicted
-from curator.data.predictions.ranking import list_weights
-from curator.data.predictions.values import scored_values
+from curator.data.predictions.models import Predictor, predicted
+from curator.data.predictions.ranking import lacks_place, weights_among
+from curator.data.predictions.tables import scored_values
 from curator.errors import InputError
 from curator.findings.verdict.from_file import latest_rows, read_values
 from curator.findings.verdict.random_test import RandomTest
@@ -32,9 +32,10 @@ def add_passive_claims(
     judged = {name: model for name, model in models.items() if not figures["models"][name]["not_judged"]}
     truths, scores = (
         measure.truths(scored_values(scored)[rows]),
-        predicted(judged.values(), keys, measure.loss),
+        predicted(judged.values(), keys),
     )
-    kept = all_predict(scores) & ~np.isnan(truths)
+    lacking = [lacks_place(keys, own, measure.top) if measure.top else np.isnan(own) for own in scores]
+    kept = ~np.any(lacking, axis=0) & ~np.isnan(truths)
     if not kept.any():
         raise InputError(
             f"No row of {scored.table.name} has a prediction from every model.",
@@ -46,7 +47,8 @@ def add_passive_claims(
         )
     if isinstance(measure, TopK):
         notes.append("The passive scores rank only each person's passive rows.")
-        totals = measure.of(truths[kept], list_weights(measure, keys[kept], scores[:, kept])).sum(axis=1)
+        weights = weights_among(measure, keys[kept], truths[kept], scores[:, kept])
+        totals = measure.of(truths[kept], weights).sum(axis=1)
         means = totals / len(np.unique(keys[kept] >> 32))
     else:
         means = measure.of(truths[kept], measure.outputs(scores[:, kept])).mean(axis=1)

@@ -13,7 +13,7 @@ from curator.data.predictions.measures import Measure, TopK, measure_named
 from curator.data.predictions.models import Predictor, all_predict, listed_keys, predicted
 from curator.data.predictions.planned import PlannedTest, candidates_in_rows
 from curator.data.predictions.ranking import has_list, list_weights, top_cells
-from curator.data.predictions.reading import named_sources, read_model
+from curator.data.predictions.reading import named_sources, read_models, with_predicted_classes
 from curator.data.predictions.values import PlainGuess, ValueRange, observed_values
 from curator.errors import InputError, NoPlanError
 from curator.store.drawn_tests import stored_candidates
@@ -64,14 +64,13 @@ class Framer:
         values = observed_values(snapshot)
         self.guess = PlainGuess.of(snapshot.graph, values)
         relevant = before.get("relevant") if options["relevant"] is None else options["relevant"]
+        sources = named_sources(options["predictions"])
+        values = with_predicted_classes(values, sources, self.cells)
         scale = ValueRange.of(values, self.latest.draws[-1].scale if self.latest else None)
         self.measure: Measure = measure_named(
-            before.get("loss", options["loss"]), scale, relevant, self.cells.kind
+            before.get("loss", options["loss"]), scale, relevant, self.cells.kind, planned=True
         )
-        self.models: dict[str, Predictor] = {
-            name: read_model(name, source, self.cells, lambda: None, classes=scale.has_words)
-            for name, source in named_sources(options["predictions"]).items()
-        }
+        self.models: dict[str, Predictor] = read_models(sources, self.cells, self.measure, lambda: None)
         self._frame = _allowed(context, self.cells)
 
     def field(self, tasks: float, random: np.random.Generator) -> DrawField:
@@ -156,7 +155,7 @@ class Framer:
         return (candidates, outputs) if covered.all() else (candidates[covered], outputs[:, covered])
 
     def _outputs(self, keys: Ints) -> Floats:
-        return self.measure.outputs(predicted(self.models.values(), keys, self.measure.loss))
+        return self.measure.outputs(predicted(self.models.values(), keys))
 
     def _group_blocks(self) -> list[Block]:
         groups, blocks = self._context.groups, []

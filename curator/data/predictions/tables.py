@@ -1,28 +1,43 @@
-"""Test sets and predictions: cells by id, each with a number."""
+"""Test sets and predictions as tables: what their headings mean, and their cells with a value each."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
-import polars as pl
 
 from curator.compute.graph.sample import Floats, Kind
-from curator.data.readers.names import ROLES, first_named, plain
+from curator.data.predictions.losses import Loss
+from curator.data.predictions.values import with_words
+from curator.data.readers.names import ROLES, first_named, untyped
 from curator.data.readers.observations import Observations, open_source, read_observations
 from curator.data.readers.options import ImportOptions
 from curator.data.readers.table import Table
 from curator.errors import InputError
 
 MAX_ROWS = 20_000_000
-PREDICTION = (
-    "prediction", "predictions", "predicted", "pred", "predictedrating", "predictedvalue", "predrating",
-    "est", "estimate", "yhat", "ypred", "probability", "prob", "score",
-)  # fmt: skip
-PROPENSITY = ("propensity", "propensities", "propensityscore", "pscore")
-_WIDEST_LONG = 5
-TRUTH = ("rui", "ytrue", "truth", "actual", "observed")
+
+# A `score` orders cells and may be on any scale. A `value`, such as `rating`, may be true or predicted.
+Meaning = Literal["truth", "propensity", "spread", "rank", "prediction", "score", "value"]
+_VALUE = "(values?|ratings?|votes?|stars|labels?|class|answer|response|grade|relevance|target|y)"
+_TRUE = "(y?true|truth|actual|observed|gold|gt|real|r_?ui)"
+# The first row that matches a heading, written in lower case with _ between its words, gives its meaning.
+_HEADINGS: dict[Meaning, str] = {
+    "truth": rf"({_VALUE}_|col_|ground_?)?{_TRUE}(_{_VALUE}|_score)?",
+    "propensity": r"propensit(y|ies)(_?score)?|p_?score",
+    "spread": r"(.+_)?(std|sd|se|var|variance|lower|upper|err|error|residual|loss|correct)(_.+)?",
+    "rank": r"(.+_)?(ranks?|ranking|rnk|position|order|distances?|dist)",
+    "prediction": r"(.+_)?(y?preds?|predict[a-z]*|predrating|est|estimated?|y?hat|forecast)(_.+)?",
+    "score": r"(.+_)?(scores?|probs?|proba|probabilit(y|ies)|confidence|logits?|similarity)(_.+)?",
+    "value": rf"(.+_)?{_VALUE}",
+}
+
+
+def meaning_of(heading: str) -> Meaning | None:
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", untyped(heading)).casefold())
+    return next((each for each, known in _HEADINGS.items() if re.fullmatch(known, "_".join(words))), None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,45 +52,31 @@ class Scored:
     def table(self) -> Table:
         return self.rows.layout.table
 
-
-def read_predictions(
-    data: Any, kind: Kind, wide: bool, check: Callable[[], None], items: pl.Series, classes: bool = False
-) -> Scored:
-    """A row for each cell, or a row for each user and a column for each of the project's `items`."""
-    with _hinted("user,item,prediction", " A matrix needs the items' ids as its header."):
-        if wide or _is_wide(data, items):
-            # pandas keeps the users in the index, which is no column unless it has a name.
-            is_indexed = type(getattr(data, "index", None)).__name__.endswith("Index")
-            has_ids = is_indexed and list(data.index) != list(range(len(data))) and not any(data.index.names)
-            data, options = data.rename_axis("user") if has_ids else data, ImportOptions(layout="wide")
-        else:
-            options = ImportOptions(value=_column(open_source(data, ImportOptions()), PREDICTION))
-        scored = _read(data, kind, replace(options, classes=classes), check, classes)
-    if scored.values is None:
-        raise InputError(f"{scored.table.name} has no column of predictions.", "Name one `prediction`.")
-    return scored
+    def check_range(self, loss: Loss) -> None:
+        values = np.zeros(0) if self.values is None else self.values
+        if len(unfit := np.flatnonzero((values < loss.least) | (values > loss.most))):
+            cause = f"it holds {values[unfit[0]]:g}, and {loss.needs}"
+            raise self.table.bad_row(
+                self.rows.lines[unfit[0]], cause, "Rescale it, or choose another --loss."
+            )
 
 
-def _is_wide(data: Any, items: pl.Series) -> bool:
-    """Whether items head its columns, or it has more columns than a long table without a header would."""
-    table = open_source(data, ImportOptions(layout="wide"))
-    if table.has_header and (_column(table, PREDICTION) or first_named(table.columns[:6], ROLES["item"])):
-        return len(table.columns) > 2 and set(table.columns[1:]) <= set(items)
-    headed = table.has_header and len(table.columns) > 2 and set(table.columns[1:]) <= set(items)
-    return headed or len(table.columns) > _WIDEST_LONG
+def scored_values(scored: Scored) -> Floats:
+    assert scored.values is not None
+    return with_words(scored.values, scored.rows.classes)
 
 
 def read_test_set(
     data: Any, kind: Kind, imported: Mapping[str, Any], check: Callable[[], None], classes: bool = False
 ) -> Scored:
     """A file whose header does not name its columns is read as the project's own data was `imported`."""
-    with _hinted("user,item,value"):
+    with hinted("user,item,value"):
         options, propensity = _test_options(data, imported)
-        scored = _read(data, kind, ImportOptions(**options), check, classes)
+        scored = read_cells(data, kind, ImportOptions(**options), check, classes)
         if propensity is None:
             return scored
         columns: dict[str, Any] = {"value": propensity, "skip_columns": ()}
-        chances = _read(data, kind, ImportOptions(**options | columns), check)
+        chances = read_cells(data, kind, ImportOptions(**options | columns), check)
     assert chances.values is not None
     by_line = np.zeros(int(max(chances.rows.lines.max(), scored.rows.lines.max())) + 1)
     by_line[chances.rows.lines] = chances.values
@@ -97,10 +98,19 @@ def _test_options(data: Any, imported: Mapping[str, Any]) -> tuple[dict[str, Any
         if is_long:
             raise
         return options | as_imported, None
-    propensity = _column(table, PROPENSITY)
-    options["skip_columns"] = [column for column in (propensity, _column(table, PREDICTION[:-1])) if column]
+    headed: dict[Meaning | None, list[str]] = {}
+    for column in table.columns if table.has_header else ():
+        headed.setdefault(meaning_of(column), []).append(column)
+    propensity = headed.get("propensity", [None])[0]
+    # One file may hold both the test and a model's output.
+    outputs: list[Meaning] = ["propensity", "prediction"]
+    outputs += ["score"] if "truth" in headed or "value" in headed else []
+    skipped = [column for meaning in outputs for column in headed.get(meaning, ())]
+    named = {imported.get(role) for role in ("user", "item", "value")}
+    options["skip_columns"] = [column for column in skipped if column not in named]
     if table.has_header and all(first_named(table.columns, ROLES[role]) for role in ("user", "item")):
-        return options | {"value": _column(table, TRUTH)}, propensity
+        value = imported.get("value") if imported.get("value") in table.columns else None
+        return options | {"value": headed.get("truth", [value])[0]}, propensity
     if not is_long:
         return options | as_imported, None
     roles = {role: imported[role] for role in ("user", "item", "value", "predicate") if role in imported}
@@ -109,12 +119,7 @@ def _test_options(data: Any, imported: Mapping[str, Any]) -> tuple[dict[str, Any
     return options, propensity
 
 
-def _column(table: Table, names: tuple[str, ...]) -> str | None:
-    named = {plain(column): column for column in reversed(table.columns)}
-    return next((named[name] for name in names if name in named), None)
-
-
-def _read(
+def read_cells(
     data: Any, kind: Kind, options: ImportOptions, check: Callable[[], None], classes: bool = False
 ) -> Scored:
     """With `classes`, a value may be a word, and is then NaN in `values`."""
@@ -138,7 +143,7 @@ def _read(
 
 
 @contextmanager
-def _hinted(header: str, more: str = "") -> Iterator[None]:
+def hinted(header: str, more: str = "") -> Iterator[None]:
     """Import's flags do not apply to these files, so a hint that names one gives way."""
     try:
         yield

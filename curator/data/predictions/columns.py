@@ -1,0 +1,361 @@
+"""A model from a table: which column holds its predictions, and whether they are scores, ranks or labels.
+
+A heading says what a column may be, and the data say what it cannot be. If two readings are left, the user
+is asked. No column is taken by its place.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from curator.compute.graph.sample import SIDES, Floats, Ints
+from curator.data.predictions.arrays import check_not_lists, places_by_number
+from curator.data.predictions.cells import CellIds, found_in
+from curator.data.predictions.losses import loss_help
+from curator.data.predictions.measures import Measure
+from curator.data.predictions.models import TablePredictor
+from curator.data.predictions.tables import Meaning, Scored, hinted, meaning_of, read_cells, scored_values
+from curator.data.predictions.values import is_word
+from curator.data.readers.names import ROLES, first_named, is_index
+from curator.data.readers.numbers import is_blank
+from curator.data.readers.observations import open_source
+from curator.data.readers.opening import is_path
+from curator.data.readers.options import ImportOptions
+from curator.data.readers.roles import find_roles
+from curator.data.readers.table import Table
+from curator.errors import InputError
+from curator.text import count, quoted, some
+
+Truth = tuple[Ints, Floats]  # a test's keys, and its answers
+
+# What toolkits give the cells that they have seen.
+_MASKS = ("-inf", "-Inf", "-INF", "-infinity", "-Infinity")
+_NUMBER = r"(?i)^([-+−]?([\d.,]+(e[-+]?\d+)?|inf|infinity)|true|false)$"
+_HEAD, _WIDEST_LONG = 200, 5
+_FEWEST_IN_RUNS = 4
+_BETWEEN_ITEMS = r"[^\s,;|\[\]'\"]+"
+
+
+@dataclass(frozen=True, eq=False)
+class Listed:
+    """One column's rows. A key is -1 where the project lacks an id."""
+
+    scored: Scored
+    keys: Ints
+    values: Floats
+
+    def equals(self, truth: Truth | None) -> bool:
+        if truth is None:
+            return False
+        keys, values = (each[~np.isnan(truth[1])] for each in truth)
+        order = np.argsort(keys)
+        places, is_there = found_in(self.keys, keys[order])
+        return bool(is_there.any() and (values[order][places[is_there]] == self.values[is_there]).all())
+
+    @cached_property
+    def steps(self) -> tuple[Floats, Floats] | None:
+        """If all are whole: the steps between each user's values, in the file's order and in rising order."""
+        if (self.values % 1).any() or is_word(self.values).any():
+            return None
+        users = self.scored.rows.users
+        as_listed, rising = np.argsort(users, kind="stable"), np.lexsort((self.values, users))
+        is_inner = np.diff(users[rising]) == 0
+        if is_inner.sum() < _FEWEST_IN_RUNS:
+            return None
+        return np.diff(self.values[as_listed])[is_inner], np.diff(self.values[rising])[is_inner]
+
+    @property
+    def counts_up(self) -> bool:
+        """Whether each user's values run 1, 2, 3 down the file."""
+        return self.steps is not None and bool((self.steps[0] == 1).all()) and self.values.min() in (0, 1)
+
+    @property
+    def may_be_ranks(self) -> bool:
+        """Such a run, if it was shuffled or has lost some rows."""
+        return self.steps is not None and bool((self.steps[0] > 0).all() or (self.steps[1] == 1).all())
+
+
+class PredictionTable:
+    """`column` is the one that the user named, and `check` may raise to stop the reading."""
+
+    def __init__(
+        self, source: Any, column: str | None, cells: CellIds, check: Callable[[], None], wide: bool = False
+    ) -> None:
+        self._cells, self._check, self._notes = cells, check, list[str]()
+        self._is_file, self._columns = is_path(source), dict[str | None, Listed]()
+        with hinted("user,item,prediction", " A matrix needs the items' ids as its header."):
+            self._source = _unpacked_lists(source, cells.ids["items"]) if column is None else source
+            self._is_wide = wide or (column is None and _is_wide(self._source, cells.ids["items"]))
+            self._table = open_source(self._source, ImportOptions(layout="wide" if self._is_wide else None))
+            self._ids = {} if self._is_wide else _id_columns(self._table, column)
+        self._named = None if column is None else self._table.column(column, "--predictions")
+        self._head = self._table.head(_HEAD)
+
+    def words(self) -> Floats:
+        """The labels that it predicts, if any, for a project that has no values to tell them by."""
+        columns = [self._named] if self._named else self._candidates()
+        labels = [each for each in columns if self._meaning(each) in ("prediction", "value") or self._named]
+        if not (worded := [each for each in labels if self._holds_words(each)]) or self._is_wide:
+            return np.zeros(0)
+        return np.unique(self._read(worded[0], classes=True).values)
+
+    def model(self, name: str, measure: Measure, truth: Truth | None) -> TablePredictor:
+        if self._is_wide:
+            listed = self._read(None, measure.scale.has_words)
+            self._check_matrix(name, listed)
+        else:
+            listed = self._predictions(measure, truth)
+        return _model(name, self._cells, measure, listed, self._notes)
+
+    def _predictions(self, measure: Measure, truth: Truth | None) -> Listed:
+        column = self._named or self._chosen(measure, truth)
+        meaning, listed = self._meaning(column), self._read(column, measure.scale.has_words)
+        is_sure = meaning == "prediction" or (self._named is not None and self._table.has_header)
+        if not is_sure and listed.equals(truth):
+            raise InputError(
+                f"{self._place(column)} holds the test's own answers, which are no prediction.",
+                f"Give the model's output. If it truly is that good, {self._naming(column)}.",
+            )
+        if meaning == "rank" or (not is_sure and self._are_ranks(column, listed, measure)):
+            if measure.loss.judges != "lists":
+                raise InputError(
+                    f"{self._place(column)} holds ranks, which order the items and predict no value.",
+                    f"Give --loss {loss_help('lists')}, or the model's predicted values.",
+                )
+            return replace(listed, values=-listed.values)
+        ranks = [] if is_sure else [each for each in self._candidates() if self._meaning(each) == "rank"]
+        if measure.loss.judges == "lists":
+            return self._in_order(column, ranks[0]) if ranks else listed
+        if not is_sure and meaning != "value" and (ranks or _is_off_scale(listed.values, measure)):
+            raise InputError(
+                f"{self._place(column)} holds scores from {listed.values.min():g} to "
+                f"{listed.values.max():g}, which may only order the items. The data's values run from "
+                f"{measure.scale.low:g} to {measure.scale.high:g}.",
+                f"Give --loss {loss_help('lists')}. If they predict the values, {self._naming(column)}.",
+            )
+        return listed
+
+    def _chosen(self, measure: Measure, truth: Truth | None) -> str:
+        every = self._candidates()
+        if not every:
+            raise InputError(
+                f"{self._table.name} has no column of predictions.",
+                f"Head one `prediction`, or `rank` if it numbers each person's list. {self._table.listing()}",
+            )
+        # A column of the wrong type is read only if it is headed as predictions, to say what is wrong in it.
+        left = [each for each in every if self._holds_words(each) == measure.scale.has_words] or every
+        headed = [each for each in every if self._meaning(each) == "prediction"]
+        if headed:
+            left = [each for each in headed if each in left] or headed
+            left = [each for each in left if each.casefold() == "prediction"] or left
+        elif measure.loss.judges == "classes":
+            left = [each for each in left if self._meaning(each) != "score"] or left
+        if len(left) > 1 and not headed:
+            left = [each for each in left if not self._is_truth(each, measure, truth)] or left
+            meanings = {each: self._meaning(each) for each in left}
+            if "score" in meanings.values():
+                left = [each for each in left if meanings[each] in ("score", "value")]
+            elif "rank" in meanings.values() and measure.loss.judges == "lists":
+                left = [each for each in left if meanings[each] == "rank"][:1]
+        if len(left) > 1:
+            raise InputError(
+                f"Cannot tell which column of {self._table.name} holds the predictions: {some(left, 8)}.",
+                f"To choose, {self._naming(left[-1])}.",
+            )
+        return left[0]
+
+    def _candidates(self) -> list[str]:
+        """The columns that may hold a model's output."""
+        table = self._table
+        return [
+            column
+            for column in table.columns
+            if column not in self._ids.values()
+            and self._meaning(column) not in ("truth", "propensity", "spread")
+            and (self._meaning(column) or not _is_bookkeeping(table, column, self._head[column]))
+        ]
+
+    def _is_truth(self, column: str, measure: Measure, truth: Truth | None) -> bool:
+        if truth is None or self._meaning(column) == "rank":
+            return False
+        try:
+            return self._read(column, measure.scale.has_words).equals(truth)
+        except InputError:
+            return False
+
+    def _are_ranks(self, column: str, listed: Listed, measure: Measure) -> bool:
+        """Under a heading that does not say so."""
+        meaning = self._meaning(column)
+        if listed.counts_up and meaning is None:
+            self._notes.append(f"Each user's values in {self._table.name} run 1, 2, 3: read as ranks.")
+            return True
+        if listed.counts_up or (meaning is None and measure.loss.judges == "lists" and listed.may_be_ranks):
+            raise InputError(
+                f"{self._place(column)} runs like ranks for each user: 1, 2, 3. Is the lowest the best?",
+                "Head it `rank` if so, and `prediction` if not.",
+            )
+        return False
+
+    def _in_order(self, score: str, rank: str) -> Listed:
+        """Ranks part the scores that tie, as a list's maker saw them."""
+        scores, ranks = self._read(score), self._read(rank)
+        places, is_ranked = found_in(scores.scored.rows.lines, ranks.scored.rows.lines)
+        own, users = np.where(is_ranked, ranks.values[places], np.inf), scores.scored.rows.users
+        order = np.lexsort((own, -scores.values, users))
+        own, is_inner = own[order], np.diff(users[order]) == 0
+        if (is_inner & (own[1:] < own[:-1])).any():
+            raise InputError(
+                f"The columns {quoted(score)} and {quoted(rank)} of {self._table.name} put the items in "
+                "different orders.",
+                f"To choose, {self._naming(rank)}.",
+            )
+        is_later = (own[1:] != own[:-1]) | (np.diff(scores.values[order]) != 0)
+        return replace(scores, values=-np.r_[0.0, is_later.cumsum()][np.argsort(order)])
+
+    def _check_matrix(self, name: str, listed: Listed) -> None:
+        width = len(listed.scored.rows.item_ids)
+        if len(listed.values) == width * len(listed.scored.rows.user_ids):
+            check_not_lists(name, listed.values.reshape(-1, width)[:_HEAD], self._cells)
+
+    def _read(self, column: str | None, classes: bool = False) -> Listed:
+        if column in self._columns:
+            return self._columns[column]
+        source, options = self._source, ImportOptions(classes=classes, missing=_MASKS)
+        if column is None:
+            source, options = _with_index(source), replace(options, layout="wide")
+        else:
+            others = [each for each in self._table.columns if each not in (column, *self._ids.values())]
+            options = replace(
+                options, user=self._ids["user"], item=self._ids["item"], value=column, skip_columns=others
+            )
+        with hinted("user,item,prediction", " A matrix needs the items' ids as its header."):
+            scored = read_cells(source, self._cells.kind, options, self._check, classes=True)
+        if scored.values is None:
+            raise InputError(f"{self._table.name} holds no predictions.", "Check that it was saved.")
+        self._columns[column] = Listed(scored, _keys(scored, self._cells), scored_values(scored))
+        return self._columns[column]
+
+    def _meaning(self, column: str) -> Meaning | None:
+        return meaning_of(column) if self._table.has_header else None
+
+    def _holds_words(self, column: str) -> bool:
+        cells = self._head[column].filter(~is_blank(self._head[column]))
+        return 2 * cells.str.contains(_NUMBER).sum() < len(cells)
+
+    def _place(self, column: str) -> str:
+        return f"Column {quoted(column) if self._table.has_header else column} of {self._table.name}"
+
+    def _naming(self, column: str) -> str:
+        if self._is_file and self._table.has_header:
+            return f"name the column: --predictions {self._source}:{column}"
+        return "head the column `prediction`"
+
+
+def _id_columns(table: Table, named: str | None) -> dict[str, str]:
+    """As `import` finds them, among the columns that are not headed as a model's output."""
+    outputs = [each for each in table.columns if table.has_header and meaning_of(each) not in (None, "value")]
+    outputs += [] if named is None else [table.column(named, "--predictions")]
+    values = [each for each in table.columns if table.has_header and first_named([each], ROLES["value"])]
+    roles = find_roles(replace(table, warnings=[]), ImportOptions(skip_columns=outputs + values))
+    return {role: roles[role] for role in ("user", "item", "predicate") if role in roles}
+
+
+def _is_bookkeeping(table: Table, column: str, cells: pl.Series) -> bool:
+    """Row numbers, times, and columns that are empty."""
+    if table.has_header and (is_index(column) or first_named([column], (*ROLES["time"], "id"))):
+        return True
+    is_time = cells.str.contains(r"^(1\d{9}(\d{3})?(\.\d*)?$|\d{4}-\d\d-\d\d)").all()
+    return not cells.count() or bool(is_time)
+
+
+def _is_wide(source: Any, items: pl.Series) -> bool:
+    """Whether items head its columns, or it has more columns than a long table without a header would."""
+    table = open_source(source, ImportOptions(layout="wide"))
+    if table.has_header and len(table.columns) > 2 and set(table.columns[1:]) <= set(items):
+        return True
+    if len(table.columns) <= _WIDEST_LONG:
+        return False
+    table = open_source(source, ImportOptions())
+    is_long = first_named(table.columns, ROLES["item"]) or any(map(meaning_of, table.columns[:20]))
+    return not (table.has_header and is_long and len(set(table.columns) & set(items)) < _WIDEST_LONG)
+
+
+def _with_index(source: Any) -> Any:
+    """pandas keeps the users in the index, which is no column unless it has a name."""
+    is_indexed = type(getattr(source, "index", None)).__name__.endswith("Index")
+    has_ids = is_indexed and list(source.index) != list(range(len(source))) and not any(source.index.names)
+    return source.rename_axis("user") if has_ids else source
+
+
+def _unpacked_lists(source: Any, items: pl.Series) -> Any:
+    """A row for each user with their best items in one cell, as Kaggle asks, becomes a row for each item."""
+    table = open_source(source, ImportOptions())
+    if len(table.columns) != 2:
+        return source
+    user, best = table.columns
+    lists = table.head(_HEAD)[best].str.extract_all(_BETWEEN_ITEMS)
+    if (
+        not (lists.list.len() > 1).any()
+        or 2 * lists.explode().is_in(items.implode()).sum() < lists.list.len().sum()
+    ):
+        return source
+    rows = table.whole().select(user=user, item=pl.col(best).str.extract_all(_BETWEEN_ITEMS))
+    rows = rows.with_columns(rank=pl.int_ranges(pl.col("item").list.len())).explode("item", "rank")
+    return rows.drop_nulls().unique(["user", "item"], keep="first", maintain_order=True)
+
+
+def _is_off_scale(values: Floats, measure: Measure) -> bool:
+    """Most lie outside the data's values, or all could be probabilities where the values are none."""
+    low, high = measure.scale.low, measure.scale.high
+    if measure.scale.has_words or is_word(values).any():
+        return False
+    are_shares = values.min() >= 0 and values.max() <= 1 and bool((values % 1).any())
+    is_classes = measure.loss.judges == "classes" and (low, high) != (0, 1)
+    return bool(((values < low) | (values > high)).mean() > 0.5) or (are_shares and is_classes)
+
+
+def _keys(scored: Scored, cells: CellIds) -> Ints:
+    """A wide table with no ids is a matrix: its first row may be user 0 as well as user 1."""
+    rows, ends = scored.rows, []
+    is_wide = rows.layout.name == "wide" and cells.kind == "bipartite"
+    is_unnamed = (is_wide and "user" not in rows.layout.roles, is_wide and not scored.table.has_header)
+    for side, ids, by_place in zip(SIDES, (rows.user_ids, rows.item_ids), is_unnamed, strict=True):
+        own = cells.rows(side, ids)
+        if by_place:
+            places = places_by_number(scored.table.name, cells, side, len(ids))
+            own = np.full(len(ids), -1)
+            own[places] = np.arange(len(places))
+        ends.append(own)
+    return cells.keys(ends[0][rows.users], ends[1][rows.items])
+
+
+def _model(name: str, cells: CellIds, measure: Measure, listed: Listed, notes: list[str]) -> TablePredictor:
+    table, read = listed.scored.table, listed.scored.rows
+    rows = np.flatnonzero(listed.keys >= 0)
+    if not len(rows):
+        first = read.user_ids[int(read.users[0])], read.item_ids[int(read.items[0])]
+        raise InputError(
+            f"{name} predicts none of the project's cells, such as {cells.named(0)}. Its own first pair is "
+            f"{first}.",
+            "Spell the ids as in the data, with the user first.",
+        )
+    rows = rows[np.argsort(listed.keys[rows], kind="stable")]
+    keys, values, lines = listed.keys[rows], listed.values[rows], read.lines[rows]
+    # An undirected pair may be predicted once each way, and then counts as the mean. Classes have none.
+    is_one_way = (np.diff(read.users[rows]) == 0) | is_word(values[1:])
+    if (clashes := (keys[1:] == keys[:-1]) & (values[1:] != values[:-1]) & is_one_way).any():
+        earlier, later = lines[clashes.argmax() :][:2]
+        cause = f"it predicts the same cell as {table.unit} {earlier}, with another value"
+        raise table.bad_row(later, cause, "Keep one row for a cell, and one model in a file.")
+    starts = np.flatnonzero(np.diff(keys, prepend=-1))
+    means = np.add.reduceat(values, starts) / np.diff(starts, append=len(keys))
+    notes = [*table.warnings, *notes]
+    if ignored := len(listed.keys) - len(rows):
+        notes.append(f"Ignored {count(ignored, 'rows')} of {name}: unknown or excluded ids.")
+    return TablePredictor(
+        name, cells, measure.loss, keys[starts], means, table, lines[starts], notes=tuple(notes)
+    )
