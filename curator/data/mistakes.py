@@ -4,7 +4,7 @@ import polars as pl
 
 from curator.compute.graph.sample import Side
 from curator.data.readers.attributes import Attributes
-from curator.data.readers.id_checks import loosened
+from curator.data.readers.ids import loosened
 from curator.data.readers.names import names_side
 from curator.data.results import SourceReport
 from curator.errors import InputError

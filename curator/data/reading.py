@@ -18,8 +18,7 @@ from curator.data.readers.options import ImportOptions
 from curator.data.readers.polis import polis_export
 from curator.data.reporting import describe, described
 from curator.data.results import SourceReport
-from curator.store.engines.engine import Engine
-from curator.store.engines.machine import release
+from curator.store.engines.engine import Engine, release
 
 _BYTES_PER_ROW = 100  # at an import's peak, with room for long ids
 

@@ -8,7 +8,7 @@ import polars as pl
 from curator.compute.graph.sample import pieces
 from curator.data.readers.attributes import Attributes
 from curator.data.readers.gathering import Observations
-from curator.data.readers.id_checks import twins
+from curator.data.readers.ids import twins
 from curator.data.results import ImportReport, SourceReport
 from curator.store.snapshot import Snapshot
 from curator.text import count

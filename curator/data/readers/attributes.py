@@ -7,12 +7,11 @@ from typing import Any
 import polars as pl
 
 from curator.data.readers import limits
-from curator.data.readers.headers import HeaderHints
-from curator.data.readers.id_checks import id_warnings, too_long, twins
+from curator.data.readers.headers import HeaderHints, row_without, stray_row
+from curator.data.readers.ids import id_warnings, too_long, twins
 from curator.data.readers.lists import id_column
 from curator.data.readers.names import LABELS, ROLES, first_named, is_index, is_known, plain, untyped
 from curator.data.readers.opening import open_table
-from curator.data.readers.stray_rows import row_without, stray_row
 from curator.data.readers.table import LINE, Column, Table, column_names
 from curator.data.readers.wide import is_polis_matrix
 from curator.errors import InputError

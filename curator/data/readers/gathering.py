@@ -13,12 +13,11 @@ from curator.compute.graph.sample import Floats, Ints, Kind, Mask
 from curator.data.readers import limits
 from curator.data.readers.arrays import GrowingArray, steps
 from curator.data.readers.backlog import Backlog
-from curator.data.readers.id_checks import id_warnings, too_long
-from curator.data.readers.ids import BLANK, JoinedIds, Vocabulary
+from curator.data.readers.headers import row_without
+from curator.data.readers.ids import BLANK, JoinedIds, Vocabulary, id_warnings, too_long
 from curator.data.readers.layouts import Batch, Layout
 from curator.data.readers.names import ITEM_NOUNS, USER_NOUNS, stem
 from curator.data.readers.options import ImportOptions
-from curator.data.readers.stray_rows import row_without
 from curator.data.readers.table import LINE, Table, text_of
 from curator.data.readers.times import TimeColumn
 from curator.data.readers.values import ValueColumn

@@ -1,87 +1,146 @@
-"""A NetworkX graph as a table of observations."""
+"""Files of graphs: NetworkX's edge lists, Matrix Market and RDF."""
 
-from collections import Counter
+import io
+import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
+from itertools import islice
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from curator.compute.graph.sample import Kind
-from curator.data.readers.layouts import Batch, Layout, long_layout
-from curator.data.readers.options import ImportOptions
-from curator.data.readers.typed import typed_table
+from curator.data.readers import limits
+from curator.data.readers.table import LINE, Table, column_names
+from curator.data.readers.text import Text
+from curator.data.readers.typed import batch_rows, typed_table
 from curator.errors import InputError
-from curator.text import quoted
+from curator.text import shortened
 
-_ENDS = ("user", "item")
-
-
-def is_graph(data: object) -> bool:
-    return any(base.__module__.startswith("networkx.") for base in type(data).__mro__)
+EDGES_SIGNATURE = rb"(#.*\n\s*)*[^\n{\"]+?(?P<separator>[ \t,;|])\{('[^\n]*)?\}[ \t\r]*(\n|$)"
 
 
-def graph_kind(graph: Any) -> Kind:
-    """Bipartite if every node has NetworkX's `bipartite` attribute, which is 0 for a user."""
-    if len(graph) and all(side is not None for _, side in graph.nodes(data="bipartite")):
-        return "bipartite"
-    return "directed" if graph.is_directed() else "undirected"
+def edge_table(text: Text) -> Table:
+    import networkx as nx
 
+    edges: list[dict[str, Any]] = []
 
-def graph_layout(graph: Any, kind: Kind, options: ImportOptions) -> Layout:
-    """Edge attributes are columns. A node with no edge joins the domain too."""
-    users, items = _sides(graph, kind)
-    edges = [
-        _from_user(edge, users, items) if kind == "bipartite" else edge for edge in graph.edges(data=True)
-    ]
-    if kind == "directed" and not graph.is_directed():
-        edges += [(second, first, data) for first, second, data in edges if first != second]
-    cells = {end: [str(edge[place]) for edge in edges] for place, end in enumerate(_ENDS)}
-    for key in {key: None for *_, data in edges for key in data if key not in _ENDS}:
-        cells[str(key)] = [str(data.get(key, "")) for *_, data in edges]
-    frame = pl.DataFrame(cells, schema=dict.fromkeys(cells, pl.String))
-    table = replace(
-        typed_table("the graph", "a NetworkX graph", frame.columns, lambda: [frame]),
-        unit="edge",
+    class InOrder(nx.Graph):
+        """A graph would lose the order, the direction and the repeats."""
+
+        def add_edge(self, first: str, second: str, /, **data: Any) -> None:
+            cells = {key: None if value is None else str(value) for key, value in data.items()}
+            "".join([*cells, *filter(None, cells.values())]).encode()  # Half of a \u pair is no text.
+            edges.append(cells | {"source": first, "target": second, LINE: line})
+
+    opening = re.match(EDGES_SIGNATURE, text.opening())
+    separator = opening["separator"].decode().strip(" ") if opening else ""
+    graph = InOrder()
+    for line, content in enumerate(text.whole().split("\n"), start=1):
+        if not content.strip() or (content.startswith("#") and not content.rstrip().endswith("}")):
+            continue
+        known = len(edges)
+        with suppress(TypeError, UnicodeError):
+            nx.parse_edgelist([content.strip()], None, separator or None, graph)
+        if len(edges) == known:
+            raise InputError(
+                f"{text.file.name}, line {line}: it is not two ids and their attributes.",
+                "Write it like a b {'weight': 3}. If ids hold spaces, write the list with delimiter='\\t'.",
+            )
+    keys = list(
+        {"source": None, "target": None} | {key: None for edge in edges for key in edge if key != LINE}
+    )
+    columns = column_names(keys, text.file.name)
+    cells = pl.DataFrame(edges, dict.fromkeys(keys, pl.String) | {LINE: pl.Int64})
+    cells.columns = [*columns, LINE]
+    return Table(
+        text.file.name,
+        columns,
+        True,
+        lambda: iter([cells]),
+        "an edge list",
+        warnings=text.warnings,
+        roles={"user": "source", "item": "target"},
         values_optional=True,
     )
-    layout = long_layout(table, replace(options, user="user", item="item"))
-    nodes = Batch(pl.DataFrame(), _ids(users), _ids(items))
-    return replace(layout, batches=chain([nodes], layout.batches))
 
 
-def _sides(graph: Any, kind: Kind) -> tuple[dict[Any, None], dict[Any, None]]:
-    if kind != "bipartite":
-        return dict.fromkeys(graph), {}
-    if graph_kind(graph) == "bipartite":
-        sides = graph.nodes(data="bipartite")
-        return {node: None for node, side in sides if not side}, {node: None for node, side in sides if side}
-    if not graph.is_directed():
+MATRIX_SIGNATURE = rb"(?i)%%?MatrixMarket"
+
+
+def matrix_table(text: Text, undirected: bool) -> Table:
+    from scipy.io import mminfo, mmread
+
+    name, content = text.file.name, text.whole().strip().encode() + b"\n"
+    try:
+        height, width, entries, _, field, symmetry = mminfo(io.BytesIO(content))
+        if max(height, width) > limits.MAX_MATRIX_SIDE:
+            raise ValueError(f"a side is over the limit of {limits.MAX_MATRIX_SIDE:,}")
+        if entries > 2 * len(content):  # SciPy would first set aside room for them all.
+            raise ValueError("its size line promises more entries than it has")
+        if field == "complex":
+            raise ValueError("its values are complex numbers")
+        matrix = mmread(io.BytesIO(content), spmatrix=False)
+    except (ValueError, OverflowError) as error:
         raise InputError(
-            "The graph does not say which nodes are users.",
-            "Give each node the attribute `bipartite`: 0 for a user and 1 for an item.",
+            f"Cannot read {name} as Matrix Market: {shortened(str(error), 120).rstrip('.')}.",
+            "Check that it is whole, and that its size line matches its entries.",
+        ) from error
+    is_dense = isinstance(matrix, np.ndarray)
+    users, items = np.indices(matrix.shape).reshape(2, -1) if is_dense else matrix.coords
+    cells = pl.DataFrame({"user": users + 1, "item": items + 1})
+    if field != "pattern":
+        cells = cells.with_columns(value=matrix.ravel() if is_dense else matrix.data)
+    if undirected and symmetry != "general":
+        cells = cells.filter(users >= items)
+    table = typed_table(name, "Matrix Market", cells.columns, lambda: cells.iter_slices(batch_rows(3)))
+    domain = [(pl.int_range(1, height + 1, eager=True), pl.int_range(1, width + 1, eager=True))]
+    return replace(table, unit="entry", domain=domain)
+
+
+RDF_SUFFIXES = (".nt", ".nq", ".ttl")
+RDF_SIGNATURE = rb"(#.*\n\s*)*(<\S*>|_:\S+)[ \t]+<\S*>[ \t]+[<_\"].*\.[ \t\r]*(\n|$)"
+_COLUMNS = ("subject", "predicate", "object")
+
+
+def triples_table(text: Text) -> Table:
+    skipped: dict[str, int] = {}
+    domain: list[tuple[pl.Series, pl.Series | None]] = []
+
+    def read() -> Iterator[pl.DataFrame]:
+        facts, skipped["literals"] = _facts(text), 0
+        domain.clear()
+        while batch := list(islice(facts, batch_rows(10))):
+            cells = pl.DataFrame(batch, dict.fromkeys(_COLUMNS, pl.String), orient="row")
+            skipped["literals"] += cells["object"].null_count()
+            domain.append(
+                (cells["subject"].filter(cells["object"].is_null()).unique(maintain_order=True), None)
+            )
+            yield cells.drop_nulls()
+
+    table = typed_table(text.file.name, "RDF triples", _COLUMNS, read)
+    return replace(table, unit="triple", warnings=text.warnings, domain=domain, skipped=skipped)
+
+
+def _facts(text: Text) -> Iterator[tuple[str | None, ...]]:
+    from pyoxigraph import BlankNode, NamedNode, RdfFormat, parse
+
+    def id_of(term: Any) -> str | None:
+        return (
+            term.value if isinstance(term, NamedNode) else str(term) if isinstance(term, BlankNode) else None
         )
-    users = {node: None for node in graph if graph.out_degree(node) or not graph.in_degree(node)}
-    return users, {node: None for node in graph if graph.in_degree(node)}
 
-
-def _from_user(
-    edge: tuple[Any, Any, Any], users: dict[Any, None], items: dict[Any, None]
-) -> tuple[Any, Any, Any]:
-    first, second, data = edge
-    if first in users and second in items:
-        return edge
-    if second in users and first in items:
-        return second, first, data
-    raise InputError(
-        f"The edge ({quoted(first)}, {quoted(second)}) joins two nodes of one side.", "Remove it."
-    )
-
-
-def _ids(nodes: dict[Any, None]) -> pl.Series:
-    ids = Counter(str(node).strip() for node in nodes)
-    if len(ids) < len(nodes):
-        raise InputError(
-            f"Two nodes are both written {quoted(ids.most_common(1)[0][0])}.", "Ids are text: rename one."
-        )
-    return pl.Series(list(ids), dtype=pl.String)
+    is_turtle = text.file.suffix == ".ttl"
+    for line, block in [(1, text.whole().encode())] if is_turtle else text.blocks():
+        try:
+            for quad in parse(
+                io.BytesIO(block), RdfFormat.TURTLE if is_turtle else RdfFormat.N_QUADS, lenient=True
+            ):
+                yield id_of(quad.subject), quad.predicate.value, id_of(quad.object)
+        except SyntaxError as error:
+            cause = shortened(error.msg.partition(": ")[2] or error.msg, 120)
+            raise InputError(
+                f"{text.file.name}, line {line + (error.lineno or 1) - 1}: it is not RDF ({cause}).",
+                "Mend that line. A fact is written <subject> <predicate> <object> and a full stop.",
+            ) from error

@@ -9,20 +9,23 @@ from typing import Any
 import polars as pl
 
 from curator.compute.graph.sample import Kind
-from curator.data.readers import triples
-from curator.data.readers.adjacency import adjacency_layout
 from curator.data.readers.archives import File
 from curator.data.readers.gathering import Gatherer, Observations
-from curator.data.readers.graphs import graph_kind, graph_layout, is_graph
-from curator.data.readers.headers import HeaderHints
-from curator.data.readers.layouts import Layout, long_layout
+from curator.data.readers.graphs import RDF_SUFFIXES
+from curator.data.readers.headers import HeaderHints, check_first_row, check_last_row
+from curator.data.readers.layouts import (
+    Layout,
+    adjacency_layout,
+    graph_kind,
+    graph_layout,
+    is_graph,
+    long_layout,
+)
 from curator.data.readers.opening import is_path, open_table
 from curator.data.readers.options import ImportOptions
 from curator.data.readers.potato import by_question, is_potato_export
-from curator.data.readers.stray_rows import check_first_row, check_last_row
-from curator.data.readers.surveys import is_qualtrics
 from curator.data.readers.table import Table, check_rows
-from curator.data.readers.wide import is_polis_matrix, wide_layout
+from curator.data.readers.wide import is_polis_matrix, is_qualtrics, wide_layout
 from curator.errors import InputError
 
 
@@ -40,7 +43,7 @@ def own_kind(data: Any) -> Kind | None:
     """The kind of graph that the source itself says it is."""
     if is_graph(data):
         return graph_kind(data)
-    return "directed" if is_path(data) and File(Path(data)).suffix in triples.SUFFIXES else None
+    return "directed" if is_path(data) and File(Path(data)).suffix in RDF_SUFFIXES else None
 
 
 def open_layout(data: Any, kind: Kind, options: ImportOptions) -> Layout:

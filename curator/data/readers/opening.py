@@ -1,23 +1,26 @@
-"""Choosing the reader for a file or a frame."""
+"""Choosing the reader for a file, a frame or a folder of parts."""
 
 import io
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import polars as pl
 
-from curator.data.readers import edge_lists, jsonl, matrix_market, sheets, triples
-from curator.data.readers.archives import File, locate
+from curator.data.readers import jsonl, limits, sheets
+from curator.data.readers import layouts as graphs
+from curator.data.readers.archives import NOT_DATA, File, locate
 from curator.data.readers.delimited import delimited_table
-from curator.data.readers.folders import data_files, parts_table
 from curator.data.readers.headers import HeaderHints
 from curator.data.readers.names import plain
 from curator.data.readers.separators import given_separator
-from curator.data.readers.table import Table
+from curator.data.readers.table import LINE, Table
 from curator.data.readers.text import Text
 from curator.data.readers.typed import frame_table, parquet_table
 from curator.errors import InputError
@@ -69,7 +72,7 @@ def open_table(
         return parts_table(file.path, files, open_part)
     kind = "folder" if file.path.is_dir() else format_of(file)
     if kind in ("SQLite", "DuckDB") and not file.is_packed:
-        from curator.data.readers.queries import query_table
+        from curator.data.readers.typed import query_table
 
         return query_table(file, kind, query)
     if query is not None:
@@ -89,12 +92,12 @@ def _text_table(text: Text, hints: HeaderHints, separator: str | None, spaces: b
     opening, suffix = text.opening(), text.file.suffix
     if suffix in jsonl.SUFFIXES or re.match(rb'(\[\s*)?\{\s*"[^"]*"\s*:', opening):
         return jsonl.json_table(text)
-    if suffix == ".mtx" or re.match(matrix_market.SIGNATURE, opening):
-        return matrix_market.matrix_table(text, hints.kind == "undirected")
-    if suffix in triples.SUFFIXES or re.match(triples.SIGNATURE, opening):
-        return triples.triples_table(text)
-    if re.match(edge_lists.SIGNATURE, opening):
-        return edge_lists.edge_table(text)
+    if suffix == ".mtx" or re.match(graphs.MATRIX_SIGNATURE, opening):
+        return graphs.matrix_table(text, hints.kind == "undirected")
+    if suffix in graphs.RDF_SUFFIXES or re.match(graphs.RDF_SIGNATURE, opening):
+        return graphs.triples_table(text)
+    if re.match(graphs.EDGES_SIGNATURE, opening):
+        return graphs.edge_table(text)
     return delimited_table(text, hints, separator and given_separator(separator), spaces)
 
 
@@ -121,3 +124,71 @@ def read_message(path: str | Path, encoding: str | None = None) -> tuple[str, li
     """Like `read_text`, but with whatever lies around a code fence, and the warnings of its reading."""
     text = Text(locate(path), encoding)
     return text.whole(unfence=False), text.warnings
+
+
+def data_files(folder: Path) -> list[Path]:
+    """Its files at any depth, less the empty, the hidden, markers such as _SUCCESS, and notes."""
+    found = list(islice(folder.rglob("*"), limits.MAX_PARTS + 1))
+    if len(found) > limits.MAX_PARTS:
+        raise InputError(
+            f"{folder} holds over {limits.MAX_PARTS:,} files, the limit.", "Name a folder in it."
+        )
+    return sorted(
+        path
+        for path in found
+        if not any(name.startswith((".", "_", "~$")) for name in path.relative_to(folder).parts)
+        and not (path.name.lower().startswith(NOT_DATA) or path.suffix.lower() == ".md")
+        and path.is_file()
+        and path.stat().st_size
+    )
+
+
+def parts_table(folder: Path, files: list[Path], open_part: Callable[[Path], Table]) -> Table:
+    """A later part may repeat the header or not. A folder named `key=value` gives its files a column."""
+    if not files:
+        raise InputError(f"The folder {folder} holds no data files.", "Check that it is the right one.")
+    for other in files:
+        if other.suffix != files[0].suffix and not other.suffix[1:].isdecimal():
+            raise _not_parts(folder, files[0], other)
+    first = open_part(files[0])
+    keys = [key for key in _keys(folder, files[0]) if key not in first.columns]
+    starts: list[tuple[int, str]] = []
+    warnings = list(first.warnings)
+
+    def batches() -> Iterator[pl.DataFrame]:
+        starts.clear()
+        lines = 0
+        for file in files:
+            part = open_part(file)
+            if sorted(part.columns) != sorted(first.columns) and (
+                part.has_header or len(part.columns) != len(first.columns)
+            ):
+                raise _not_parts(folder, files[0], file)
+            names = {} if part.has_header else dict(zip(part.columns, first.columns, strict=True))
+            values, before = _keys(folder, file), lines
+            starts.append((before, part.name))
+            for batch in part.batches():
+                named = batch.rename(names).with_columns(pl.col(LINE) + before)
+                lines = named[LINE][-1]
+                added = [pl.lit(values.get(key), pl.String).alias(key) for key in keys]
+                yield named.with_columns(added).select(*first.columns, *keys, LINE)
+            warnings.extend(warning for warning in part.warnings if warning not in warnings)
+
+    form = f"{first.form}, in {len(files):,} files" if len(files) > 1 else first.form
+    columns = [*first.columns, *keys]
+    return replace(
+        first, name=str(folder), columns=columns, batches=batches, form=form, warnings=warnings, parts=starts
+    )
+
+
+def _keys(folder: Path, file: Path) -> dict[str, str]:
+    pairs = (name.partition("=") for name in file.relative_to(folder).parts[:-1])
+    return {key: unquote(value) for key, equals, value in pairs if equals and not key.isdecimal()}
+
+
+def _not_parts(folder: Path, one: Path, other: Path) -> InputError:
+    return InputError(
+        f"The folder {folder} is not one table: {one.relative_to(folder)} and {other.relative_to(folder)} "
+        "differ in their format or their columns.",
+        "Name the file that you mean.",
+    )

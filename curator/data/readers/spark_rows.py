@@ -12,11 +12,11 @@ from pyspark.sql import types
 from curator.compute.graph.sample import Kind
 from curator.data.readers import limits
 from curator.data.readers.gathering import long_id, no_values
+from curator.data.readers.headers import is_total, stray_row
 from curator.data.readers.layouts import Layout
 from curator.data.readers.numbers import parse_numbers
 from curator.data.readers.options import ImportOptions
 from curator.data.readers.spark_tables import NotForSpark, spark_table
-from curator.data.readers.stray_rows import is_total, stray_row
 from curator.data.readers.table import Table
 from curator.data.readers.values import Values
 from curator.data.readers.witnessed import WitnessedValues

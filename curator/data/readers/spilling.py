@@ -11,8 +11,7 @@ import polars as pl
 from curator.compute.graph.sample import Kind, pieces
 from curator.data.readers.backlog import Backlog
 from curator.data.readers.gathering import Observations, blank_id, by_row, long_id, no_values
-from curator.data.readers.id_checks import id_warnings, too_long
-from curator.data.readers.ids import nul_in_id
+from curator.data.readers.ids import id_warnings, nul_in_id, too_long
 from curator.data.readers.layouts import Batch, Layout
 from curator.data.readers.options import ImportOptions
 from curator.data.readers.table import LINE, Table, text_of

@@ -1,15 +1,14 @@
 """Bytes to UTF-8 text, in blocks of whole lines."""
 
 import codecs
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from itertools import chain
 
 import numpy as np
 
 from curator.data.readers import limits
 from curator.data.readers.archives import File
-from curator.data.readers.encoding import detected_encoding
-from curator.data.readers.fences import unfenced
 from curator.data.readers.table import too_large
 from curator.errors import InputError
 from curator.text import quoted
@@ -119,3 +118,48 @@ def _checked(encoding: str) -> str:
             f"There is no text encoding {quoted(encoding)}.", "Try utf-8, utf-16, cp1252, latin-1 or gbk."
         ) from error
     return encoding
+
+
+# With every encoding to choose from, the detector takes short Western files for Central European ones.
+_RECOGNISED = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "cp1251", "gb18030", "cp932"]
+
+
+def detected_encoding(chunk: bytes) -> str | None:
+    import chardet
+
+    sample = _telling_words(chunk)
+    return chardet.detect(sample, max_bytes=len(sample), include_encodings=_RECOGNISED)["encoding"]
+
+
+def _telling_words(chunk: bytes) -> bytes:
+    """The detector is made for prose: numbers drown a few accents, and a lone word passes for Cyrillic."""
+    if b"\0" in chunk:  # In UTF-16, bytes are not letters.
+        return chunk
+    words = dict.fromkeys(word for word in re.split(rb"[\s,;]+", chunk) if not word.isascii())
+    return b" ".join([b"user item rating", *words])
+
+
+# A quote above it would mean that the fence may be inside a cell.
+_OPENING = re.compile(rb'(?:\xef\xbb\xbf)?(?:[^"\n]*\n){0,10}? *(```|~~~) ?[\w-]* *\r?\n')
+_LARGEST_PASTE = 64 << 20
+
+
+def unfenced(chunks: Iterator[bytes], on_outside: Callable[[], object]) -> Iterator[bytes]:
+    """What is inside the fence, on the lines where it was. `on_outside` hears of text that is left out."""
+    first = next(chunks, b"")
+    if not (opening := _OPENING.match(first[:4096])):
+        yield from chain([first], chunks)
+        return
+    content = first
+    while len(content) < _LARGEST_PASTE and (more := next(chunks, None)) is not None:
+        content += more
+    above, inside = content[: opening.start(1)], content[opening.end() :]
+    closings = list(re.finditer(rb"(?m)^ *%s *\r?$" % opening[1], inside))
+    above = above.removeprefix(b"\xef\xbb\xbf").strip()
+    if closings:
+        inside, below = inside[: closings[-1].start()], inside[closings[-1].end() :]
+        if above or below.strip():
+            on_outside()
+    if closings or not above:
+        content = b"\n" * opening[0].count(b"\n") + inside
+    yield from chain([content], chunks)

@@ -1,9 +1,12 @@
 """Where a project's pairs are worked on, and in how much memory."""
 
+import ctypes
+import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from numbers import Real
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +15,6 @@ from curator.compute.graph.sample import Ints, Kind, SampleGraph
 from curator.control import OnProgress, Progress, StopSignal, raise_if_stopped
 from curator.errors import InputError
 from curator.notices import notice
-from curator.store.engines.machine import MB, available_bytes, share_one_heap, used_bytes
 from curator.store.engines.spark_session import started
 
 if TYPE_CHECKING:
@@ -21,6 +23,9 @@ if TYPE_CHECKING:
 ENGINES = ("local", "spark")
 LEAST_MEMORY = 300  # Python and the libraries take two thirds of it.
 ROW_GROUP = 122_880  # DuckDB's
+MB = 1 << 20
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_M_ARENA_MAX = -8
 _TOO_SMALL_TO_MATTER = 64 * MB
 
 
@@ -129,3 +134,38 @@ class Engine:
                 f"{what} needs about {wanted:,} MB, and {has}.",
                 f"Allow --memory {wanted} on a machine that has it{otherwise}.",
             )
+
+
+def used_bytes() -> int:
+    import psutil
+
+    release()
+    return psutil.Process().memory_info().rss
+
+
+def available_bytes() -> int:
+    """The least of what the machine, a container and `ulimit -v` leave."""
+    import psutil
+
+    process = psutil.Process()
+    left, used = [psutil.virtual_memory().available], process.memory_info()
+    for file in _CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):
+            left.append(int(Path(file).read_text()) - used.rss)
+    if hasattr(psutil, "RLIMIT_AS") and (limit := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
+        left.append(limit - used.vms)
+    return max(0, min(left))
+
+
+def release() -> None:
+    """Allocators keep freed memory for themselves, where it counts and no other library can use it."""
+    if arrow := sys.modules.get("pyarrow"):
+        arrow.default_memory_pool().release_unused()
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
+        libc.malloc_trim(0)
+
+
+def share_one_heap() -> None:
+    """glibc would give each new thread a heap of its own, whose free end `release` cannot give back."""
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
+        libc.mallopt(_M_ARENA_MAX, 1)
