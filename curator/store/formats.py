@@ -19,7 +19,7 @@ def _sql_in(folder: str) -> str:
 
 
 # MIGRATIONS[0] is the SQL that takes format 1 to format 2, and so on.
-MIGRATIONS = [_sql_in("schema/format_2")]
+MIGRATIONS = [_sql_in("schema/format_2"), _sql_in("schema/format_3")]
 
 
 def current_format() -> int:
