@@ -11,7 +11,7 @@ from pathlib import Path
 from unittest import mock
 
 from curator import Project
-from curator.campaign.serving.dispatch import rehearsing
+from curator.campaign.rehearsal import visits as rehearsing
 
 BUDGET = 2_000
 DATA = {

@@ -20,10 +20,10 @@ import polars as pl
 from ortools.sat.python import cp_model
 
 from curator import Project
-from curator.campaign.rehearsal.baselines import cheapest_first, random_tasks
+from curator.campaign.rehearsal.rounds import cheapest_first, random_tasks
 from curator.compute.graph.cores import neighbours_within
+from curator.planning.context import prepare
 from curator.planning.request import Request
-from curator.planning.setup.context import prepare
 from curator_datasets import card
 
 GROW = [

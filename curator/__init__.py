@@ -19,20 +19,20 @@ _LATE = {
     "DeviceCheck": "compute.worlds.doctor",
     "Evaluation": "findings.risk.result",
     "ExclusionReport": "data.results",
-    "Explanation": "planning.explaining",
+    "Explanation": "planning.explanation",
     "Export": "campaign.results",
     "Form": "campaign.form",
     "ImportReport": "data.results",
     "ItemResults": "findings.results.result",
     "Links": "campaign.serving.linking",
     "ModelVerdict": "findings.verdict.result",
-    "Plan": "planning.results.plan",
-    "PlanCheck": "planning.results.plan",
+    "Plan": "planning.plan",
+    "PlanCheck": "planning.plan",
     "PlanOptions": "planning.options",
     "Preview": "data.results",
     "Project": "project",
     "RankLimit": "findings.rank.result",
-    "Rehearsal": "campaign.rehearsal.result",
+    "Rehearsal": "campaign.rehearsal.simulation",
     "Report": "findings.report.writing",
     "Reproduction": "findings.paper.result",
     "Status": "campaign.status",
@@ -52,7 +52,7 @@ if TYPE_CHECKING:
     from curator.audit.waiting import Waiting as Waiting
     from curator.browse.view import View as View
     from curator.campaign.form import Form as Form
-    from curator.campaign.rehearsal.result import Rehearsal as Rehearsal
+    from curator.campaign.rehearsal.simulation import Rehearsal as Rehearsal
     from curator.campaign.results import Collection as Collection
     from curator.campaign.results import Export as Export
     from curator.campaign.serving.linking import Links as Links
@@ -71,10 +71,10 @@ if TYPE_CHECKING:
     from curator.findings.risk.result import Evaluation as Evaluation
     from curator.findings.verdict.result import ModelVerdict as ModelVerdict
     from curator.planning.curve import Curve as Curve
-    from curator.planning.explaining import Explanation as Explanation
+    from curator.planning.explanation import Explanation as Explanation
     from curator.planning.options import PlanOptions as PlanOptions
-    from curator.planning.results.plan import Plan as Plan
-    from curator.planning.results.plan import PlanCheck as PlanCheck
+    from curator.planning.plan import Plan as Plan
+    from curator.planning.plan import PlanCheck as PlanCheck
     from curator.project import Project as Project
 else:
 

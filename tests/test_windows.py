@@ -74,7 +74,7 @@ def test_output_in_an_old_code_page_escapes_what_it_lacks(tmp_path):
 
 def test_the_solvers_process_leaves_no_pipe_on_its_standard_streams():
     code = (
-        "import os; from curator.planning.worker import _private_pipes; orders, results = _private_pipes(); "
+        "import os; from curator.planning.job import _private_pipes; orders, results = _private_pipes(); "
         "print('noise', flush=True); results.write(os.read(0, 9) + b'|' + orders.read()); results.flush()"
     )
     assert subprocess.run([sys.executable, "-c", code], input=b"job", capture_output=True).stdout == b"|job"

@@ -5,20 +5,20 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from curator.compute.pairing.assign import assign
+from curator.compute.pairing.assignment import assign
 from curator.compute.pairing.market import Market
 from curator.errors import InputError, NoPlanError
 from curator.planning.check import check
+from curator.planning.context import prepare
 from curator.planning.effort import Effort
+from curator.planning.history import History
 from curator.planning.objectives import objective_named
 from curator.planning.options import LimitOptions, declared
-from curator.planning.reductions.reduction import as_if_answered
+from curator.planning.pipeline import record
+from curator.planning.plan import Plan
+from curator.planning.problem import Solution, Solved
+from curator.planning.reductions import as_if_answered
 from curator.planning.request import RANKS, Request
-from curator.planning.results.plan import Plan
-from curator.planning.results.record import record
-from curator.planning.setup.context import prepare
-from curator.planning.setup.history import History
-from curator.planning.solution import Result, Solution
 from curator.store.plans import sent_tasks, unsent_items
 from curator.store.snapshot import Snapshot
 from curator.store.task_states import expire_tasks
@@ -66,5 +66,5 @@ def hand_over(snapshot: Snapshot, latest: Plan, user_nums: list[int]) -> int:
         request=context.request.but(budget=context.prices.money(cost)),
         problem=replace(context.problem, budget=cost, floors=()),
     )
-    plan = check(context.problem, Result(Solution(found.tasks, figures={"handed_over": expiring})))
+    plan = check(context.problem, Solved(Solution(found.tasks, figures={"handed_over": expiring})))
     return record(context, plan, lambda connection, _: expire_tasks(connection, None, 0, user_nums))

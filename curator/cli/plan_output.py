@@ -9,7 +9,7 @@ from curator.text import percent
 
 if TYPE_CHECKING:
     from curator.planning.curve import Curve
-    from curator.planning.results.plan import Plan, PlanCheck
+    from curator.planning.plan import Plan, PlanCheck
 
 
 def print_plan(plan: "Plan", project: Path | None, out: Path | None) -> None:

@@ -146,7 +146,7 @@ def _completability(
 
     from curator.audit.completability import completability
     from curator.data.readers.pairs import read_pairs
-    from curator.planning.setup.lists import rows_of
+    from curator.planning.lists import rows_of
 
     if rank is None:
         raise InputError("Completability is a matter of the rank, and none was given.", "Give --rank.")

@@ -19,7 +19,7 @@ from curator.store.task_states import expire_tasks
 
 if TYPE_CHECKING:
     from curator.campaign.form import Form
-    from curator.campaign.rehearsal.result import Rehearsal
+    from curator.campaign.rehearsal.simulation import Rehearsal
     from curator.campaign.results import Collection, Export
     from curator.campaign.status import Status
 
@@ -165,9 +165,9 @@ class CampaignVerbs(ProjectBase):
         `truth` holds the true values: a project, or anything that `import_` reads with no options.
         With `live`, so many `visitors` come one after another, for `stay` tasks on average.
         """
-        from curator.campaign.rehearsal.play import InRounds, Script
-        from curator.campaign.rehearsal.staging import run_rehearsal
-        from curator.campaign.serving.dispatch.rehearsing import Visiting
+        from curator.campaign.rehearsal.rounds import InRounds, Script
+        from curator.campaign.rehearsal.simulation import run_rehearsal
+        from curator.campaign.rehearsal.visits import Visiting
         from curator.planning.request import Request
 
         if not live and (visitors, stay) != (None, None):

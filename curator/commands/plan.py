@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     import polars as pl
 
     from curator.planning.curve import Curve
-    from curator.planning.explaining import Explanation
-    from curator.planning.results.plan import Plan, PlanCheck
+    from curator.planning.explanation import Explanation
+    from curator.planning.plan import Plan, PlanCheck
 
 EXPLAINING_EFFORT = {"time_limit": 10, "rounds": 4}
 
@@ -79,7 +79,7 @@ class PlanVerbs(ProjectBase):
         With `keep`, a list that obeys every limit is stored as the latest plan.
         """
         from curator.data.readers.pairs import read_pairs
-        from curator.planning.task_lists import check_list
+        from curator.planning.task_list import check_list
 
         latest = self.stored_plan() if len(self.plans()) else None
         snapshot = self._snapshot_with(options.get("group"))
@@ -115,9 +115,9 @@ class PlanVerbs(ProjectBase):
         **options: Unpack[ExplainOptions],
     ) -> "Explanation":
         """Why a task is in its plan; or why a user or item is outside the core, and the cheapest way in."""
-        from curator.planning.explaining import explain_entity, explain_task
+        from curator.planning.context import prepare
+        from curator.planning.explanation import explain_entity, explain_task
         from curator.planning.request import Request, gathered
-        from curator.planning.setup.context import prepare
 
         if [user_id, item_id, task].count(None) != 2:
             raise InputError("Name one thing to explain.", "Give --user-id, --item-id or --task.")
@@ -141,7 +141,7 @@ class PlanVerbs(ProjectBase):
 
     def stored_plan(self, plan_id: int | None = None) -> "Plan":
         """With no number, the latest."""
-        from curator.planning.results.plan import plan_of
+        from curator.planning.plan import plan_of
         from curator.store.plans import load_stored_plan
 
         return plan_of(load_stored_plan(self._database, plan_id), self._database)

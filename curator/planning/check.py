@@ -9,9 +9,8 @@ import numpy as np
 from curator.compute.graph.cores import core_mask, neighbours_within
 from curator.compute.graph.sample import Ints, Mask
 from curator.planning.objectives import objective_named
-from curator.planning.problem import Pairs, Problem
-from curator.planning.reductions.recruits import with_recruits
-from curator.planning.solution import Bound, Result, Solution
+from curator.planning.problem import Bound, Pairs, Problem, Solution, Solved
+from curator.planning.reductions import with_recruits
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +74,7 @@ class Checked:
         return list(objective_named(self.problem.objective).missed_goals(self))
 
 
-def check(problem: Problem, result: Result) -> Checked:
+def check(problem: Problem, result: Solved) -> Checked:
     solution = result.solution
     if not objective_named(problem.objective).keeps_order:
         solution = replace(solution, tasks=solution.tasks.in_order(problem.graph))

@@ -15,16 +15,14 @@ from curator.errors import InputError
 from curator.output.charts import ResultChart, line_chart
 from curator.output.showing import Shown
 from curator.planning.check import Checked, check
+from curator.planning.context import PlanContext, folded, prepare
+from curator.planning.effect import shown_bound
 from curator.planning.effort import Effort
 from curator.planning.objectives import solve
 from curator.planning.options import MOST
-from curator.planning.problem import Problem
+from curator.planning.problem import Blocked, Problem
 from curator.planning.request import RANKS, Request, gathered
-from curator.planning.response.trial import REPORT, Trial
-from curator.planning.results.figures import shown_bound
-from curator.planning.setup.context import PlanContext, prepare
-from curator.planning.setup.folding import folded
-from curator.planning.solution import Blocked
+from curator.planning.response import REPORT, Trial
 from curator.store.snapshot import Snapshot
 
 USUAL_RANKS = (2, 5, 10, 20, 50, 100, 200)

@@ -8,8 +8,7 @@ from dataclasses import dataclass, field, replace
 from numba.core import event
 
 from curator.control import StopSignal
-from curator.planning.problem import Pairs
-from curator.planning.solution import Result
+from curator.planning.problem import Pairs, Solved
 
 UNHURRIED_SECONDS = 5.0
 _compiling = event.TimingListener()
@@ -21,7 +20,7 @@ def clock() -> float:
     return time.monotonic() - (_compiling.duration if _compiling.done else 0)
 
 
-def _ignore(_: Result) -> None:
+def _ignore(_: Solved) -> None:
     pass
 
 
@@ -37,7 +36,7 @@ class Effort:
     is_firm: bool = False  # whether the cutoff also ends a search that has no plan yet
     is_rough: bool = False  # only the value is wanted, so ties are not broken
     start: Pairs | None = None  # a plan that obeys the rules
-    report: Callable[[Result], None] = _ignore  # gets each better plan or bound
+    report: Callable[[Solved], None] = _ignore  # gets each better plan or bound
     cut: set[str] = field(default_factory=set)  # what has ended any part of it early: "time" or "stop"
 
     @classmethod

@@ -10,9 +10,8 @@ from curator.control import StopSignal
 from curator.planning.check import Checked
 from curator.planning.diagnosis import Diagnosis
 from curator.planning.effort import Effort
-from curator.planning.job import Job, run
+from curator.planning.job import Job, run, run_in_child
 from curator.planning.problem import Floor, Problem, Rules
-from curator.planning.worker import run_in_child
 
 
 def fewest_tasks(

@@ -5,6 +5,7 @@ left out in the direction that keeps the bound true, and a model that it refuses
 """
 
 import math
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from curator.planning.effort import Effort
 from curator.planning.problem import Pairs, Problem
 
 if TYPE_CHECKING:
-    from curator.planning.objectives.grow.selection.model import Model
+    from curator.planning.objectives.grow.model import Model
 
 MAX_PAIRS = 3_000
 MAX_MODEL_SIZE = 5_000
@@ -143,8 +144,13 @@ class _Sat:
         solver.parameters.random_seed = self.effort.seed
         solver.parameters.max_deterministic_time = WORK_LIMIT
         solver.parameters.max_time_in_seconds = min(max(self.effort.seconds_left, 0.2), 1e9)
-        status = solver.solve(self.model)
-        self.effort.has_less_than(1e-3)
+        with ThreadPoolExecutor(1) as aside:  # so that this thread can hear a stop
+            solving = aside.submit(solver.solve, self.model)
+            while not wait([solving], 0.2).done:
+                if self.effort.is_spent:
+                    solver.stop_search()
+        if (status := solving.result()) not in (self.api.OPTIMAL, self.api.INFEASIBLE):
+            self.effort.has_less_than(1e-3)  # notes it, if the time was the reason
         if status not in (self.api.OPTIMAL, self.api.FEASIBLE):
             return None, math.inf if status == self.api.INFEASIBLE else -math.inf
         bound = round(solver.objective_value if status == self.api.OPTIMAL else solver.best_objective_bound)

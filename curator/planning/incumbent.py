@@ -7,8 +7,7 @@ import numpy as np
 from curator.compute.graph.sample import Ints, Mask
 from curator.planning import exact
 from curator.planning.effort import Effort
-from curator.planning.problem import Pairs, Problem
-from curator.planning.solution import Blocked, Bound, Result, Solution, Value
+from curator.planning.problem import Blocked, Bound, Pairs, Problem, Solution, Solved, Value
 
 
 class Incumbent:
@@ -62,10 +61,10 @@ class Incumbent:
                 self.offer(tasks)
             self.prove(limit)
 
-    def result(self, unserved: Ints | None = None) -> Result:
+    def result(self, unserved: Ints | None = None) -> Solved:
         problem = self.problem
         if self.tasks is None:
             short = [floor.nodes for floor in problem.floors if problem.core[floor.nodes].sum() < floor.least]
             nodes = np.unique(np.concatenate(short)) if short else np.arange(problem.graph.num_nodes)
             raise Blocked(nodes[~problem.core[nodes]] if unserved is None else unserved, self.is_closed)
-        return Result(Solution(self.tasks), self.bound)
+        return Solved(Solution(self.tasks), self.bound)

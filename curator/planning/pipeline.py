@@ -7,31 +7,44 @@
 5. `check` judges the solution on the original problem, and alone decides whether it is optimal.
 """
 
+import hashlib
 import json
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+import polars as pl
+
+from curator.compute.graph.minimums import Minimums
+from curator.compute.graph.sample import SIDES
 from curator.control import OnProgress, Progress, StopSignal, raise_if_stopped
 from curator.errors import InputError
 from curator.planning.check import Checked, broken_rules, check
-from curator.planning.diagnosis import Diagnosis
+from curator.planning.context import PlanContext, folded, prepare, unfolded
+from curator.planning.diagnosis import Diagnosis, refusal, refuse_overspending
+from curator.planning.effect import basic_figures, shown_bound
 from curator.planning.effort import Effort
-from curator.planning.job import Found, Job, run
+from curator.planning.job import Found, Job, run, run_in_child
+from curator.planning.lists import matched
 from curator.planning.objectives import objective_named
-from curator.planning.problem import Pairs
+from curator.planning.problem import Pairs, Solved
 from curator.planning.request import Request
-from curator.planning.results.figures import shown_bound
-from curator.planning.results.record import record
-from curator.planning.results.refusal import refusal
-from curator.planning.setup.context import PlanContext, prepare
-from curator.planning.setup.folding import folded, unfolded
-from curator.planning.setup.lists import matched
-from curator.planning.solution import Result
-from curator.planning.worker import run_in_child
-from curator.store.plans import StoredPlan, load_stored_plan, plan_tasks, unsent_plan
+from curator.store.plans import (
+    Extra,
+    NewPlan,
+    StoredPlan,
+    load_stored_plan,
+    plan_tasks,
+    save_plan,
+    unsent_plan,
+)
 from curator.store.snapshot import Snapshot
+
+FEW_OBSERVATIONS, FEW_TASKS = 200_000, 5_000
+TAG_LETTERS = "BCDFGHJKLMNPQRSTVWXZ"  # no vowels, so no words and no exponent
 
 
 def make_plan(
@@ -93,7 +106,7 @@ def _better(
         if merit(replace(old, solution=kept)) > merit(new) or (
             solution.cut_by and not merit(new) and _asks_the_same(context, stored)
         ):
-            return context, check(context.problem, Result(kept, new.bound))
+            return context, check(context.problem, Solved(kept, new.bound))
     elif solution.cut_by and was["gain"] > new.gained.sum():
         displaced = {"displaced": {"plan_id": stored.plan_id, "gain": was["gain"]}}
         solution = replace(solution, figures=solution.figures | displaced)
@@ -116,8 +129,7 @@ def find_plan(
     raise_if_stopped(stop)
     effort = Effort(rounds=options["rounds"], seed=options["seed"], start=start)
     job = Job(context.problem, effort, context.request.seconds, context.began, bool(options["time_limit"]))
-    is_bounded = context.snapshot.database.engine.memory is not None  # A child would take as much again.
-    if stop is not None and objective.in_child and not is_bounded:
+    if stop is not None and _needs_a_child(context):
         found = run_in_child(job, _reporter(context, progress), stop)
     else:
         found = run(job, _reporter(context, progress), stop)
@@ -126,6 +138,19 @@ def find_plan(
             raise_if_stopped(stop)
         raise refusal(context, found.outcome)
     return check(context.problem, unfolded(context, found.outcome))
+
+
+def _needs_a_child(context: PlanContext) -> bool:
+    """A child is slow to start, so a small search does without, unless the main thread has a UI to draw."""
+    problem, objective = context.problem, objective_named(context.request.objective)
+    if not objective.in_child or context.snapshot.database.engine.memory:  # It would take as much again.
+        return False
+    is_small = (
+        problem.graph.num_observations <= FEW_OBSERVATIONS and objective.likely_tasks(problem) <= FEW_TASKS
+    )
+    return not (
+        is_small and problem.traits.counts_degrees and threading.current_thread() is threading.main_thread()
+    )
 
 
 def _reporter(context: PlanContext, progress: OnProgress | None) -> Callable[[Found], None]:
@@ -140,3 +165,33 @@ def _reporter(context: PlanContext, progress: OnProgress | None) -> Callable[[Fo
     if progress is not None:
         progress(Progress("Planning"))
     return report
+
+
+def record(context: PlanContext, plan: Checked, also: Extra | None = None) -> int:
+    """The plan's number."""
+    refuse_overspending(context, plan)
+    request, tasks, response = context.request, plan.tasks, plan.problem.response
+    told = objective_named(request.objective).describe(context, plan)
+    result = basic_figures(context, plan) | {"bound": 0} | told.figures | plan.solution.figures
+    cut_by = None if plan.optimal else plan.solution.cut_by
+    result |= {"optimal": plan.optimal, "stopped": cut_by is not None, "cut_by": cut_by}
+    nothing = pl.lit(None, pl.Float64)
+    frame = pl.DataFrame({"user": tasks.users, "item": tasks.items, "reason": told.reasons}).with_columns(
+        cost=pl.Series(plan.problem.rules.costs(tasks) * context.prices.unit)
+        if request.has_prices
+        else nothing,
+        chance=nothing if response is None else pl.Series(response.rates(tasks) * (1 - response.dropout)),
+    )
+    minimums = Minimums(result["min_per_user"], result["min_per_item"])
+    tag, also = _tag(context, plan), also or told.store
+    new = NewPlan(request.objective, minimums, told.options, result, frame, told.promised, tag, also)
+    return save_plan(context.snapshot, new, context.history.ever_sent)
+
+
+def _tag(context: PlanContext, plan: Checked) -> str:
+    """Letters that depend on the tasks, so that answers to another project's plan match nothing here."""
+    tasks = plan.tasks[:: 1 + len(plan.tasks) // 100_000]
+    firsts = {side: np.arange(min(100, len(context.snapshot.nums[side]))) for side in SIDES}
+    ids = "\n".join(id_ for side, rows in firsts.items() for id_ in context.snapshot.ids_of(side, rows))
+    digest = hashlib.sha256(tasks.users.tobytes() + tasks.items.tobytes() + ids.encode()).digest()
+    return "".join(TAG_LETTERS[byte % len(TAG_LETTERS)] for byte in digest[:4])

@@ -6,11 +6,9 @@ import numpy as np
 
 from curator.compute.graph.sample import SIDES, Ints, SampleGraph
 from curator.compute.pairing import kernels
-from curator.compute.pairing.market import Market
-from curator.compute.pairing.overlap import joined
+from curator.compute.pairing.market import Market, joined
 from curator.planning.effort import Effort
-from curator.planning.problem import Pairs, Problem, Tastes
-from curator.planning.solution import Result
+from curator.planning.problem import Pairs, Problem, Solved, Tastes
 
 AFFINITY_RANK = 8
 STEPS_PER_TASK, MAX_STEPS = 600, 4_000_000
@@ -18,15 +16,14 @@ STEPS_PER_TASK, MAX_STEPS = 600, 4_000_000
 
 def affinity(graph: SampleGraph) -> Tastes:
     """A rank-8 sketch of who answered what: high where people with a like history answered the item."""
-    from scipy.sparse import coo_array
-
-    ones = np.ones(graph.num_observations, np.float32)
-    seen = coo_array((ones, (graph.users, graph.items)), (graph.num_users, graph.num_items)).tocsr()
-    seen = seen + seen.T if graph.is_undirected else seen
-    items = np.random.default_rng(0).standard_normal((graph.num_items, AFFINITY_RANK), np.float32)
+    users, items = graph.users, graph.items
+    if graph.is_undirected:
+        users, items = np.r_[users, items], np.r_[items, users]
+    sketch = np.random.default_rng(0).standard_normal((graph.num_items, AFFINITY_RANK), np.float32)
     for _ in range(3):
-        items = np.linalg.qr(seen.T @ (seen @ items))[0]
-    return Tastes(seen @ items, items)
+        per_user = kernels.summed(users, items, sketch, graph.num_users)
+        sketch = np.linalg.qr(kernels.summed(items, users, per_user, graph.num_items))[0].copy()
+    return Tastes(kernels.summed(users, items, sketch, graph.num_users), sketch)
 
 
 def tastes_of(problem: Problem) -> Tastes:
@@ -37,7 +34,7 @@ def tastes_of(problem: Problem) -> Tastes:
     return affinity(graph) if problem.prefer == "affinity" else nothing
 
 
-def polished(problem: Problem, result: Result, effort: Effort) -> Result:
+def polished(problem: Problem, result: Solved, effort: Effort) -> Solved:
     if effort.is_rough:
         return result
     effort.report(result)

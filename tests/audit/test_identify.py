@@ -10,8 +10,7 @@ from curator.planning.check import check
 from curator.planning.effort import Effort
 from curator.planning.objectives import solve
 from curator.planning.objectives.identify import small
-from curator.planning.problem import Pairs, Problem, Response, Rules, Tastes
-from curator.planning.solution import Blocked
+from curator.planning.problem import Blocked, Pairs, Problem, Response, Rules, Tastes
 
 KINDS = ["bipartite", "directed", "undirected"]
 LIMITS = ["user_caps", "item_caps", "available", "forbidden", "eligible", "costs", "budget"]

@@ -6,9 +6,8 @@ import polars as pl
 import pytest
 
 from curator import InputError, NoPlanError, Project, Stopped
-from curator.campaign.rehearsal import model
-from curator.campaign.rehearsal.play import Script, play
-from curator.campaign.rehearsal.strategies import STRATEGIES
+from curator.campaign.rehearsal import truth as model
+from curator.campaign.rehearsal.rounds import STRATEGIES, Script, play
 from curator.planning.problem import Pairs, Problem, Response, Rules
 from tests.campaign import helpers
 

@@ -13,9 +13,9 @@ from curator.planning.check import Checked, broken_rules, check
 from curator.planning.diagnosis import diagnose
 from curator.planning.effort import Effort
 from curator.planning.objectives import solve
-from curator.planning.objectives.grow.selection import guide
-from curator.planning.reductions.recruits import with_recruits
-from curator.planning.solution import Blocked, Solution
+from curator.planning.objectives.grow import relaxation as guide
+from curator.planning.problem import Blocked, Solution
+from curator.planning.reductions import with_recruits
 from tests.planning import small
 from tests.planning.brute_force import EveryList
 

@@ -96,7 +96,8 @@ def test_explain_gives_a_way_in_that_works(survey, core_of):
     assert survey.plans().is_empty()
 
 
-def test_the_same_seed_and_work_give_the_same_plan_in_a_child_too(make_survey):
+def test_the_same_seed_and_work_give_the_same_plan_in_a_child_too(make_survey, monkeypatch):
+    monkeypatch.setattr("curator.planning.pipeline.FEW_TASKS", 0)
     options = {"rank": 9, "budget": 70, "response_rate": 0.9, "rounds": 3, "seed": 7}
     here, child = (
         make_survey().plan("grow", **options, stop=stop).tasks for stop in (None, threading.Event())

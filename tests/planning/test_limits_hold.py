@@ -62,6 +62,7 @@ def test_a_refusal_with_no_time_left_keeps_its_proof(survey):
 
 @pytest.mark.skipif(os.name == "nt", reason="sends a POSIX signal")
 def test_the_best_plan_outlives_its_solver(survey, monkeypatch):
+    monkeypatch.setattr("curator.planning.pipeline.FEW_TASKS", 0)
     children, gains, start = [], [], subprocess.Popen
     monkeypatch.setattr(subprocess, "Popen", lambda *a, **k: children.append(start(*a, **k)) or children[-1])
 

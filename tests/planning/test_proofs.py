@@ -12,9 +12,8 @@ from curator.planning.check import check
 from curator.planning.effort import Effort
 from curator.planning.exact import best_nodes
 from curator.planning.objectives import solve
-from curator.planning.objectives.grow.selection.selector import Selector
-from curator.planning.problem import Floor, Problem, Rules
-from curator.planning.solution import Bound
+from curator.planning.objectives.grow.selector import Selector
+from curator.planning.problem import Bound, Floor, Problem, Rules
 
 
 @pytest.fixture

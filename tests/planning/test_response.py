@@ -7,7 +7,7 @@ import pytest
 
 from curator import Project
 from curator.planning.problem import Response
-from curator.planning.response.trial import REPORT, Trial
+from curator.planning.response import REPORT, Trial
 from tests.planning import small
 from tests.planning.brute_force import EveryList
 

@@ -4,9 +4,8 @@ import polars as pl
 import pytest
 
 from curator import Project
+from curator.planning.context import folded, prepare
 from curator.planning.request import Request
-from curator.planning.setup.context import prepare
-from curator.planning.setup.folding import folded
 from tests.scale.sources import ratings
 
 FIGURES = ("tasks", "gain", "bound", "optimal", "coverage_before", "coverage_after", "recruits")

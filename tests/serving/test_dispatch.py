@@ -7,10 +7,10 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from curator.campaign.rehearsal.play import Script
+from curator.campaign.rehearsal.rounds import Script
+from curator.campaign.rehearsal.visits import Visiting
 from curator.campaign.serving.dispatch.chooser import Chooser, first_futures
 from curator.campaign.serving.dispatch.futures import CORE
-from curator.campaign.serving.dispatch.rehearsing import Visiting
 from curator.campaign.serving.dispatch.turnout import Turnout
 from curator.compute.graph.sample import SampleGraph
 from curator.planning.check import broken_rules

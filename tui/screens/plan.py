@@ -25,7 +25,7 @@ from .plan_result import VIEWS, PlanResult
 if TYPE_CHECKING:
     from curator.browse.view import GroupChoices
     from curator.planning.curve import Curve
-    from curator.planning.results.plan import Plan
+    from curator.planning.plan import Plan
 
 NEEDS_A_PLAN = ("view", "step", "pick", "export", "save", "curve", "other", "resume")
 

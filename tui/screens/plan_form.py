@@ -14,7 +14,7 @@ from .plan_fields import NO_GROUPS, plan_fields
 if TYPE_CHECKING:
     from curator.browse.tasks import Task
     from curator.browse.view import GroupChoices, View
-    from curator.planning.results.plan import Plan
+    from curator.planning.plan import Plan
 
     from ..desk import Desk
 

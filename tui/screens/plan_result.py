@@ -23,7 +23,7 @@ from .plan_fields import GOAL_HELP, GOALS
 if TYPE_CHECKING:
     from curator.browse.view import View
     from curator.planning.curve import Curve
-    from curator.planning.results.plan import Plan
+    from curator.planning.plan import Plan
 
 VIEWS = ("tasks", "summary", "groups", "load", "curve", "compare")
 

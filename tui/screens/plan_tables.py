@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from curator.browse.view import View
     from curator.compute.graph.sample import Side
     from curator.planning.curve import Curve
-    from curator.planning.results.plan import Plan
+    from curator.planning.plan import Plan
 
 Figures = Mapping[str, Any]
 PICKS = {"strike": ("✕ struck", "error"), "pin_task": ("★ pinned", "success")}

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from curator.audit.result import Audit
     from curator.audit.tails import Tails
     from curator.audit.waiting import Waiting
-    from curator.campaign.rehearsal.result import Rehearsal
+    from curator.campaign.rehearsal.simulation import Rehearsal
     from curator.findings.risk import Evaluation
 
 Plot = tuple[str, list[Line], Axis, Axis]  # a title, the lines, and the two axes

@@ -16,7 +16,7 @@ from curator.planning.options import OBJECTIVES, CoreOptions, declared
 from curator.text import quoted
 
 if TYPE_CHECKING:
-    from curator.planning.results.plan import Plan
+    from curator.planning.plan import Plan
     from curator.project import Project
 
 Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the tasks as CSV, for programs.")]

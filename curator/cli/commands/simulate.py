@@ -11,7 +11,7 @@ from curator.cli.source import with_source
 from curator.text import percent
 
 if TYPE_CHECKING:
-    from curator.campaign.rehearsal.result import Rehearsal
+    from curator.campaign.rehearsal.simulation import Rehearsal
     from curator.project import Project
 
 _ERRORS = {"true_error": "True error", "test_error": "Test error", "gap": "Gap"}

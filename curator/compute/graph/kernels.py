@@ -1,12 +1,12 @@
 """Compiled loops over adjacency arrays."""
 
 import numpy as np
-from numba import njit
 
+from curator.compute.compiled import compiled
 from curator.compute.graph.sample import Ints, Mask
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def adjacency(users: Ints, items: Ints, item_offset: int, degrees: Ints) -> tuple[Ints, Ints]:
     starts = np.zeros(len(degrees) + 1, np.int64)
     for node in range(len(degrees)):
@@ -22,7 +22,7 @@ def adjacency(users: Ints, items: Ints, item_offset: int, degrees: Ints) -> tupl
     return starts, neighbours
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _starts(rows: Ints, offset: int | np.int64, count: int) -> np.ndarray:
     """Give 0 as `np.int64(0)`, or Numba compiles a second copy for the literal."""
     starts = np.zeros(count + 1, np.uint32)
@@ -33,7 +33,7 @@ def _starts(rows: Ints, offset: int | np.int64, count: int) -> np.ndarray:
     return starts
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def items_by_user(users: Ints, items: Ints, num_users: int, num_items: int) -> tuple[Ints, Ints]:
     """How many distinct items each user has, and those in order. Two counting sorts, by item and by user."""
     ends, sources = _starts(items, np.int64(0), num_items), np.empty(len(users), np.int32)
@@ -57,7 +57,7 @@ def items_by_user(users: Ints, items: Ints, num_users: int, num_items: int) -> t
     return counts, ordered[:kept]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def peel_in_order(users: Ints, items: Ints, item_offset: int, count: int) -> tuple[Ints, Ints]:
     """Core numbers and the order of removal, a level at a time.
 
@@ -102,7 +102,7 @@ def peel_in_order(users: Ints, items: Ints, item_offset: int, count: int) -> tup
     return degree, order[:count]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def peel_to_thresholds(starts: Ints, neighbours: Ints, thresholds: Ints) -> Mask:
     count = len(thresholds)
     spare = np.empty(count, np.int64)

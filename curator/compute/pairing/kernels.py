@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
+from curator.compute.compiled import compiled
 from curator.compute.graph.sample import Floats, Ints, Mask
 
 SWAP_TRIES = 300
@@ -23,7 +23,7 @@ class Openings(NamedTuple):
     one_mode: bool
 
 
-@njit(cache=True)
+@compiled()
 def _holds(ascending: Ints, low: int, high: int, wanted: int) -> bool:
     while low < high:
         middle = (low + high) // 2
@@ -36,7 +36,7 @@ def _holds(ascending: Ints, low: int, high: int, wanted: int) -> bool:
     return False
 
 
-@njit(cache=True)
+@compiled()
 def is_open(openings: Openings, user: int, item: int) -> bool:
     if openings.one_mode and user == item:
         return False
@@ -47,7 +47,7 @@ def is_open(openings: Openings, user: int, item: int) -> bool:
     )
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def are_open(openings: Openings, users: Ints, items: Ints) -> Mask:
     verdicts = np.empty(len(users), np.bool_)
     for place in range(len(users)):
@@ -55,12 +55,12 @@ def are_open(openings: Openings, users: Ints, items: Ints) -> Mask:
     return verdicts
 
 
-@njit(cache=True)
+@compiled()
 def _key(openings: Openings, user: int, item: int) -> int:
     return item << 32 | user if openings.item_offset == 0 and item < user else user << 32 | item
 
 
-@njit(cache=True)
+@compiled()
 def _is_free(openings: Openings, asked: Ints, changed: dict[Any, bool], user: int, item: int) -> bool:
     """`asked` holds the plan's first keys, ascending, and `changed` those that have come or gone since."""
     key = _key(openings, user, item)
@@ -69,13 +69,13 @@ def _is_free(openings: Openings, asked: Ints, changed: dict[Any, bool], user: in
     )
 
 
-@njit(cache=True)
+@compiled()
 def _toggle(openings: Openings, changed: dict[Any, bool], user: int, item: int) -> None:
     key = _key(openings, user, item)
     changed[key] = key not in changed or not changed[key]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def untangle(openings: Openings, users: Ints, items: Ints, sound: Mask, asked: Ints, seed: int) -> None:
     """Swap items between tasks to make the unsound ones open and distinct. Every degree stays."""
     np.random.seed(seed)
@@ -102,7 +102,7 @@ def untangle(openings: Openings, users: Ints, items: Ints, sound: Mask, asked: I
             break
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def sample_open(
     openings: Openings, users: Ints, ranked_items: Ints, reach: Ints, wanted: Ints, offsets: Floats
 ) -> tuple[Ints, Ints]:
@@ -135,7 +135,7 @@ class Ends(NamedTuple):
     tastes: Floats
 
 
-@njit(cache=True)
+@compiled()
 def liking(tastes: Floats, others: Floats, row: int, other: int) -> float:
     total = 0.0
     for factor in range(tastes.shape[1]):
@@ -143,7 +143,7 @@ def liking(tastes: Floats, others: Floats, row: int, other: int) -> float:
     return total
 
 
-@njit(cache=True)
+@compiled()
 def _may_move(ends: Ends, spare: Ints, offset: int, old: int, new: int) -> bool:
     return (
         spare[old + offset] > 0
@@ -152,7 +152,7 @@ def _may_move(ends: Ends, spare: Ints, offset: int, old: int, new: int) -> bool:
     )
 
 
-@njit(cache=True)
+@compiled()
 def _move(ends: Ends, spare: Ints, offset: int, task: int, new: int) -> None:
     spare[ends.rows[task] + offset] -= 1
     spare[new + offset] += 1
@@ -161,7 +161,7 @@ def _move(ends: Ends, spare: Ints, offset: int, task: int, new: int) -> None:
     ends.rows[task] = new
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def improve_pairs(
     openings: Openings, users: Ends, items: Ends, spare: Ints, asked: Ints, steps: int, seed: int
 ) -> None:
@@ -208,3 +208,13 @@ def improve_pairs(
             _move(items, spare, offset, task, new_item)
         _toggle(openings, changed, user, item)
         _toggle(openings, changed, new_user, new_item)
+
+
+@compiled()
+def summed(rows: Ints, columns: Ints, vectors: Floats, count: int) -> Floats:
+    """For each row, the sum of its columns' vectors. SciPy can do this, and is slow to load."""
+    sums = np.zeros((count, vectors.shape[1]), vectors.dtype)
+    for pair in range(len(rows)):
+        for place in range(vectors.shape[1]):
+            sums[rows[pair], place] += vectors[columns[pair], place]
+    return sums

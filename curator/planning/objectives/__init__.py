@@ -8,14 +8,13 @@ from curator.planning.options import OBJECTIVES
 if TYPE_CHECKING:
     from curator.planning.effort import Effort
     from curator.planning.objectives.base import Objective
-    from curator.planning.problem import Problem
-    from curator.planning.solution import Result
+    from curator.planning.problem import Problem, Solved
 
 
 def objective_named(name: str) -> "Objective":
     return import_module(OBJECTIVES[name].module).OBJECTIVE
 
 
-def solve(problem: "Problem", effort: "Effort") -> "Result":
+def solve(problem: "Problem", effort: "Effort") -> "Solved":
     """Raises `Blocked` when no plan is found."""
     return objective_named(problem.objective).solve(problem, effort)

@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING, Any
 from curator.compute.graph.sample import Ints, Side
 from curator.planning.check import Checked, Fault
 from curator.planning.effort import Effort
-from curator.planning.problem import Problem
-from curator.planning.solution import Result, Value
+from curator.planning.problem import Problem, Solved, Value
 
 if TYPE_CHECKING:
     import polars as pl
 
+    from curator.planning.context import PlanContext
     from curator.planning.request import Request
-    from curator.planning.setup.context import PlanContext
 
 Figures = Mapping[str, Any]
 
@@ -43,12 +42,20 @@ class Objective(ABC):
         """The context's problem, with whatever else this objective needs to know."""
         return context.problem
 
+    def likely_tasks(self, problem: Problem) -> int:
+        """A low estimate of the plan's size, made at once."""
+        return 0
+
+    def ignores_core(self, problem: Problem) -> bool:
+        """Whether the observations between members of the core make no difference to a plan."""
+        return False
+
     def refuse_the_hopeless(self, context: "PlanContext") -> None:
         """Raise what is plain without a search."""
         return
 
     @abstractmethod
-    def solve(self, problem: Problem, effort: Effort) -> Result: ...
+    def solve(self, problem: Problem, effort: Effort) -> Solved: ...
 
     def missed_goals(self, plan: Checked) -> Iterable[Fault]:
         return ()

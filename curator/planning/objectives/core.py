@@ -9,21 +9,19 @@ import numpy as np
 from curator.compute.graph.minimums import Minimums
 from curator.compute.graph.sample import Side, distinct_sides
 from curator.errors import InputError, NoPlanError
+from curator.planning import effect as sentences
 from curator.planning.check import Checked, Fault, broken_rules
+from curator.planning.effect import effect_figures, proof_figures, reasons
 from curator.planning.objectives.base import Description, Figures, Objective
 from curator.planning.options import flag
-from curator.planning.problem import MAX_TASKS, Floor, Problem
-from curator.planning.reductions.non_response import certain
-from curator.planning.response.trial import SEARCH, Trial, share_met
-from curator.planning.results import sentences
-from curator.planning.results.figures import effect_figures, proof_figures
-from curator.planning.results.reasons import reasons
-from curator.planning.solution import Value
+from curator.planning.problem import MAX_TASKS, Floor, Problem, Value
+from curator.planning.reductions import certain
+from curator.planning.response import SEARCH, Trial, share_met
 from curator.text import count
 
 if TYPE_CHECKING:
+    from curator.planning.context import PlanContext
     from curator.planning.request import Request
-    from curator.planning.setup.context import PlanContext
 
 MERIT_DRAWS = 2_000
 CHOOSERS = ("weights", "must_have_users", "must_have_items", "group_floor", "worst_first")
@@ -42,12 +40,7 @@ class CoreObjective(Objective):
             Minimums.of(None)
 
     def likely_tasks(self, problem: Problem) -> int:
-        """A low estimate of the plan's size, made at once."""
         return problem.fewest_tasks(problem.thresholds)
-
-    def ignores_core(self, problem: Problem) -> bool:
-        """Whether the observations between members of the core make no difference to a plan."""
-        return False
 
     def refuse_the_hopeless(self, context: "PlanContext") -> None:
         problem, minimums = context.problem, context.request.minimums

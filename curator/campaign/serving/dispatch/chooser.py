@@ -1,15 +1,26 @@
-"""The next question for a person, on plain arrays."""
+"""The next question for a person, on plain arrays. docs/planning-methods.md explains the method."""
 
+import logging
 import math
+import sys
 import threading
 import time
+from types import TracebackType
 
 import numpy as np
 
-from curator.campaign.serving.dispatch.futures import CORE, FIRST_GUESS, HORIZONS, STEADY, Futures
+from curator.campaign.serving.dispatch import kernels
+from curator.campaign.serving.dispatch.futures import (
+    CORE,
+    FIRST_GUESS,
+    HORIZONS,
+    STEADY,
+    Futures,
+    Replanning,
+    Supply,
+    merit,
+)
 from curator.campaign.serving.dispatch.ledger import TaskLedger
-from curator.campaign.serving.dispatch.scoring import even_scores, guessed_scores
-from curator.campaign.serving.dispatch.searching import Replanning, Supply, merit
 from curator.campaign.serving.dispatch.turnout import Attendance, Turnout
 from curator.compute.graph.sample import Floats, Mask
 from curator.compute.pairing.rules import NO_CAP
@@ -22,6 +33,26 @@ SPARE_TASKS = 2
 HOPELESS = 2
 # This many times the answers that the goals lack are kept for them, since some go to people who then leave.
 GOAL_MARGIN = 1.5
+# A future's say grows with these powers of its horizon, as the budget ends and as it begins,
+PATIENCE_AT_END, PATIENCE_AT_START = 0.4, 1.9
+# and with this power of its yield, so that a cluster which is nearly complete gets finished.
+HASTE = 1.1
+# Below this pace the campaign is ebbing, whatever the budget, and haste grows by up to so much.
+EBBING, MORE_HASTE = 0.75, 5.0
+# Someone outside the core also needs the item itself to end up inside.
+SAFETY, SAFETY_PATIENCE = 0.7, 0.7
+# An item that lacks many is begun early, since each must come from a different person.
+DEPTH = 0.3
+GOALS_FIRST = 2.0  # more than all the votes together
+# Where the futures are silent: the item nearest to the core, and then one that a full turnout would bring in.
+NEARNESS, NEARNESS_OUTSIDE, PLANNED = 0.03, 0.1, 0.002
+CHANGES_PER_REPLAN = 16  # A task makes three: it is chosen, sent and answered.
+QUIET_SECONDS = 0.1
+# After the last change, every future is improved this often.
+PASSES = 2
+REST = 6  # times as long as it works
+# A choice makes dozens of NumPy calls, and after each may wait this long for another thread to give way.
+SWITCH_SECONDS = 2e-4
 
 
 def first_futures(planned: Mask) -> Mask:
@@ -173,3 +204,69 @@ class Chooser:
             return Supply.steady(crowd, unseen, room, self._paid_for(crowd))
         core, tasks = self.futures.chosen[CORE, self._users], max(0.0, self._tasks_left)
         return Supply.guessed(crowd, unseen, room, core, tasks, HORIZONS[row - FIRST_GUESS])
+
+
+def even_scores(futures: Futures, row: int) -> Floats:
+    """What lacks most goes first, so that the last people still find enough different items."""
+    return futures.lacks[row, futures.ledger.problem.graph.nodes("items")].clip(0) * 1.0
+
+
+def guessed_scores(futures: Futures, is_outside: bool, pace: float) -> Floats:
+    """The futures vote for the items that they choose and that still lack answers."""
+    problem = futures.ledger.problem
+    items = problem.graph.nodes("items")
+    lacks = futures.lacks[CORE, items]
+    scores = (NEARNESS_OUTSIDE if is_outside else NEARNESS) * (lacks > 0) / np.sqrt(np.maximum(lacks, 1))
+    scores += PLANNED * futures.chosen[STEADY, items]
+    if futures.goals_lack:  # These go first, while enough different people are still to come.
+        is_aimed_at = futures.chosen[STEADY, items] | futures.chosen[-1, items]
+        scores += GOALS_FIRST * (not is_outside) * (futures.for_goals[items] & is_aimed_at & (lacks > 0))
+    share_left = futures.ledger.left / problem.budget if problem.budget else 0
+    ebb = max(0.0, 1 - pace / EBBING)
+    patience = PATIENCE_AT_END + share_left * (1 - ebb) * (PATIENCE_AT_START - PATIENCE_AT_END)
+    wanted = HORIZONS**patience * futures.yields ** (HASTE + ebb * MORE_HASTE)
+    safe = HORIZONS**SAFETY_PATIENCE
+    wanted, safe = wanted / wanted.sum(), SAFETY * is_outside * safe / safe.sum()
+    for row, says in enumerate(zip(wanted, safe, strict=True), FIRST_GUESS):
+        kernels.add_votes(scores, futures.chosen[row, items], futures.lacks[row, items], *says, DEPTH)
+    return scores
+
+
+class Replanner:
+    """Under load it replans every few changes, and rests in between."""
+
+    def __init__(self) -> None:
+        self._chooser: Chooser | None = None
+        self._changes = self._owed = 0
+        self._is_due, self._is_over = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._run, name="replanning", daemon=True)
+
+    def __enter__(self) -> "Replanner":
+        self._usual_switch = sys.getswitchinterval()
+        sys.setswitchinterval(SWITCH_SECONDS)
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: type[BaseException] | BaseException | TracebackType | None) -> None:
+        self._is_over.set()
+        self._thread.join()
+        sys.setswitchinterval(self._usual_switch)
+
+    def changed(self, chooser: Chooser) -> None:
+        self._chooser, self._changes, self._owed = chooser, self._changes + 1, PASSES * len(HORIZONS)
+        if self._changes == CHANGES_PER_REPLAN:
+            self._is_due.set()
+
+    def _run(self) -> None:
+        while not self._is_over.is_set():
+            self._is_due.wait(QUIET_SECONDS)
+            self._is_due.clear()
+            self._changes, began = 0, time.thread_time()
+            if self._chooser and self._owed > 0:
+                self._owed -= 1
+                try:
+                    self._chooser.replan()
+                except Exception:  # Questions can still be chosen, from older futures.
+                    logging.getLogger("curator").exception("Could not replan.")
+                    self._is_over.wait(60)
+                self._is_over.wait(min(REST * (time.thread_time() - began), 1.0))

@@ -1,19 +1,145 @@
-"""Several guesses at how the campaign will end, each with the nodes that it would bring into the core."""
+"""Must-haves and group floors as bonuses, since a thin turnout may put any of them out of reach."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from curator.campaign.serving.dispatch import kernels
-from curator.campaign.serving.dispatch.goals import goal_bonuses, unmet_goals
 from curator.campaign.serving.dispatch.ledger import TaskLedger
-from curator.campaign.serving.dispatch.searching import Supply
+from curator.campaign.serving.dispatch.turnout import Attendance
 from curator.compute.graph.kernels import peel_to_thresholds
-from curator.compute.graph.sample import Mask, Side
-from curator.planning.problem import Floor
+from curator.compute.graph.sample import Floats, Ints, Mask, Side
+from curator.planning.problem import Floor, Problem
 
+# A group that is a tenth of its size short of its floor counts twice as much as one that is nearly there.
+URGENCY = 10
+# Only the nodes nearest to a set's edge are tried, so that a replanning takes about as long on any graph.
+FEWEST_MOVABLE, MOST_MOVABLE = 500, 5_000
+HEATS = 0.3, 1.2  # in units of what one task is worth
 # Each guess has the campaign end after this share of what could still be asked.
 HORIZONS = np.geomspace(0.04, 0.7, 8)
 # Rows of the arrays: the core as it is, the plan for steady people, and the guesses.
 CORE, STEADY, FIRST_GUESS = 0, 1, 2
+
+
+class GoalBonuses(NamedTuple):
+    """The last fields of `Prospect`."""
+
+    goal_starts: Ints
+    goals: Ints
+    bonus_starts: Ints
+    bonuses: Floats
+
+
+def live_floors(problem: Problem, planned: Mask) -> tuple[Floor, ...]:
+    """`worst_first` aims at the lowest coverage among the groups that a full turnout would lift."""
+    groups, gained = problem.worst_first, planned & ~problem.core
+    level = min((planned[group.nodes].mean() for group in groups if gained[group.nodes].any()), default=0)
+    lifted = (
+        replace(group, least=min(int(planned[group.nodes].sum()), math.ceil(level * len(group.nodes) - 1e-9)))
+        for group in groups
+    )
+    return (*problem.floors, *lifted)
+
+
+def goal_bonuses(problem: Problem, floors: tuple[Floor, ...]) -> GoalBonuses:
+    """A member of a group below its floor outweighs whatever else its tasks could have gained."""
+    nodes = np.concatenate([np.zeros(0, np.int64), *(floor.nodes for floor in floors)])
+    sizes = np.array([len(floor.nodes) for floor in floors], np.int64)
+    shortfalls = [(floor.least - np.arange(len(floor.nodes))) / len(floor.nodes) for floor in floors]
+    short = np.concatenate([np.zeros(0), *shortfalls])
+    return GoalBonuses(
+        np.r_[0, np.cumsum(np.bincount(nodes, minlength=problem.graph.num_nodes))],
+        np.repeat(np.arange(len(floors)), sizes)[np.argsort(nodes, kind="stable")],
+        np.cumsum(sizes) - sizes,
+        (short > 0) * (1 + URGENCY * short) * problem.thresholds.max(),
+    )
+
+
+def unmet_goals(floors: tuple[Floor, ...], core: Mask, lacks: Ints) -> tuple[Mask, int]:
+    """The nodes that would help a floor that is not met, and the answers that the nearest of them lack."""
+    helpful, answers = np.zeros(len(core), bool), 0
+    for floor in floors:
+        outside = floor.nodes[~core[floor.nodes]]
+        if (short := floor.least - len(floor.nodes) + len(outside)) > 0:
+            helpful[outside] = True
+            answers += int(np.sort(lacks[outside])[:short].sum())
+    return helpful, answers
+
+
+@dataclass(frozen=True, eq=False)
+class Supply:
+    """The `answers` to come from each person, and from `strangers` in the core who give `more` in all.
+
+    The budget pays for `paid` of them.
+    """
+
+    answers: Ints
+    paid: float
+    strangers: float = 0
+    more: float = 0
+
+    @classmethod
+    def steady(cls, crowd: Attendance, unseen: Mask, room: Ints, paid: float) -> "Supply":
+        here = unseen & crowd.more_come
+        here[crowd.present] = True
+        return cls(room * here, paid)
+
+    @classmethod
+    def guessed(
+        cls, crowd: Attendance, unseen: Mask, room: Ints, core: Mask, tasks: float, share: float
+    ) -> "Supply":
+        """If the campaign ends after this share of what could still be asked.
+
+        No stranger outside the core is counted on: a plan that needs one to come mostly fails.
+        """
+        unseen, answers = unseen & (room > 0), np.zeros_like(room)
+        stay = min(crowd.stay, float(room.max(initial=0)))
+        further = round(-math.log1p(-share) * stay * crowd.rate)  # that quantile of a geometric stay
+        answers[crowd.present] = np.minimum(room[crowd.present], further)
+        strangers = int(np.count_nonzero(unseen)) * crowd.more_come
+        comers = share * min(strangers, max(0.0, tasks / crowd.stay - len(crowd.present)))
+        useful = comers * int(np.count_nonzero(unseen & core)) / max(1, strangers)
+        paid = min(tasks, max(share * tasks, stay))
+        return cls(answers, paid * crowd.rate, useful, useful * stay * crowd.rate)
+
+
+@dataclass(frozen=True, eq=False)
+class Replanning:
+    """It shares nothing that changes, so it can run beside the requests."""
+
+    view: kernels.Prospect
+    start: Mask
+    prices: Floats
+    sweeps: int
+    seed: int
+
+    def run(self) -> Mask:
+        view, rng = self.view, np.random.default_rng(self.seed)
+        beyond_help = view.needs - view.gives - view.takes
+        settled, possible, chosen = (
+            peel_to_thresholds(view.starts, view.neighbours, needs)
+            for needs in (view.needs, beyond_help, np.where(self.start, beyond_help, len(self.start)))
+        )
+        chosen |= settled
+        movable = np.flatnonzero(possible & ~settled)
+        distance = kernels.lacks_of(view.starts, view.neighbours, view.needs, chosen) * ~chosen
+        # Those whom a goal wants are always near.
+        distance = distance / np.maximum(view.worth, 1e-3) * (np.diff(view.goal_starts) == 0)
+        count = np.clip(3 * np.count_nonzero(chosen & ~settled), FEWEST_MOVABLE, MOST_MOVABLE)
+        nearest = movable[np.argsort(distance[movable] + 3 * rng.random(len(movable)))[:count]]
+        kernels.settle(
+            view, chosen, rng.permutation(nearest), self.prices, rng.uniform(*HEATS), self.sweeps, self.seed
+        )
+        return chosen
+
+
+def merit(view: kernels.Prospect, chosen: Mask) -> tuple[float, float]:
+    """Of two sets, the one that fits its limits more nearly is better, and then the one of more worth."""
+    _, over, _, worth, unmet = kernels.survey(view, chosen)
+    return -round(unmet + max(0.0, over.max()), 6), worth
 
 
 class Futures:

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from curator.compute.compiled import compiled
 from curator.compute.graph.sample import Floats, Ints, Mask
 
 STAGES = 12
@@ -36,7 +36,7 @@ class Prospect(NamedTuple):
     bonuses: Floats
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def lacks_of(starts: Ints, neighbours: Ints, needs: Ints, chosen: Mask) -> Ints:
     lacks = needs.copy()
     for node in range(len(chosen)):
@@ -46,7 +46,7 @@ def lacks_of(starts: Ints, neighbours: Ints, needs: Ints, chosen: Mask) -> Ints:
     return lacks
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def survey(view: Prospect, chosen: Mask) -> tuple[Ints, Floats, Ints, float, int]:
     """The lacks, each row's excess, each goal's next place in the bonuses, the worth, and the lacks unmet."""
     lacks = lacks_of(view.starts, view.neighbours, view.needs, chosen)
@@ -66,13 +66,13 @@ def survey(view: Prospect, chosen: Mask) -> tuple[Ints, Floats, Ints, float, int
     return lacks, over, places, worth, unmet
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _penalty(price: float, spring: float, over: float, change: float) -> float:
     force = price + spring * over
     return (max(0.0, force + spring * change) ** 2 - max(0.0, force) ** 2) / (2 * spring)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def settle(
     view: Prospect, chosen: Mask, movable: Ints, prices: Floats, heat: float, sweeps: int, seed: int
 ) -> bool:
@@ -133,7 +133,7 @@ def settle(
     return best_worth >= 0
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def yields(chosen: Mask, lacks: Ints, worth: Floats) -> Floats:
     """What each row would add to the first, for each link that it lacks."""
     gains, owed = np.full(len(chosen), 0.1), np.full(len(chosen), 2.0)
@@ -145,7 +145,7 @@ def yields(chosen: Mask, lacks: Ints, worth: Floats) -> Floats:
     return gains / owed
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def add_votes(scores: Floats, chosen: Mask, lacks: Ints, wanted: float, safe: float, depth: float) -> None:
     """One row's say: `safe` for a node that it chooses, and `wanted` if that node also lacks links."""
     for node in range(len(scores)):

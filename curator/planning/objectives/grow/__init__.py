@@ -11,20 +11,24 @@ from curator.planning.check import Checked
 from curator.planning.effort import Effort
 from curator.planning.objectives.base import Figures
 from curator.planning.objectives.core import CoreObjective
-from curator.planning.objectives.grow.hedged import hedged
+from curator.planning.objectives.grow.hedges import hedged
 from curator.planning.objectives.grow.search import grow
 from curator.planning.objectives.grow.worst_first import GroupLevels, worst_first
 from curator.planning.polish import polished
-from curator.planning.problem import Problem
-from curator.planning.reductions.non_response import non_response
-from curator.planning.reductions.quota import quota_first
-from curator.planning.reductions.recruits import recruits, with_recruits
-from curator.planning.reductions.reduction import chain, pins, tasks_still_out
-from curator.planning.solution import Result, Value
+from curator.planning.problem import Problem, Solved, Value
+from curator.planning.reductions import (
+    chain,
+    non_response,
+    pins,
+    quota_first,
+    recruits,
+    tasks_still_out,
+    with_recruits,
+)
 
 if TYPE_CHECKING:
+    from curator.planning.context import PlanContext
     from curator.planning.request import Request
-    from curator.planning.setup.context import PlanContext
 
 _search = chain(worst_first, recruits, pins, non_response(hedged), tasks_still_out, quota_first, last=grow)
 
@@ -69,7 +73,7 @@ class Grow(CoreObjective):
             default=0,
         )
 
-    def solve(self, problem: Problem, effort: Effort) -> Result:
+    def solve(self, problem: Problem, effort: Effort) -> Solved:
         result = _search(problem, effort)
         if problem.is_uncertain and not problem.later_budget:
             return result  # it was judged as it is paired

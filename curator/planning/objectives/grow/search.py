@@ -9,10 +9,8 @@ from curator.compute.graph.sample import Ints, Mask
 from curator.planning import exact
 from curator.planning.effort import Effort
 from curator.planning.incumbent import Incumbent
-from curator.planning.objectives.grow.selection.annealing import plain_asks
-from curator.planning.objectives.grow.selection.selector import Selector
-from curator.planning.problem import Floor, Pairs, Problem
-from curator.planning.solution import Blocked, Result
+from curator.planning.objectives.grow.selector import Selector, plain_asks
+from curator.planning.problem import Blocked, Floor, Pairs, Problem, Solved
 
 FRUITLESS_ROUNDS = 12
 ENTRY_ROUNDS = 8
@@ -21,7 +19,7 @@ FIRST_SWEEPS, MOST_SWEEPS = 100, 12_800
 MOST_SWEEPS_BEFORE_CLOSING = 3_200  # where CP-SAT follows, and makes better use of the time
 
 
-def grow(problem: Problem, effort: Effort) -> Result:
+def grow(problem: Problem, effort: Effort) -> Solved:
     """The result is no worse than the effort's start."""
     best = Incumbent(problem, effort)
     best.offer(Pairs(), problem.core)

@@ -8,12 +8,9 @@ from math import ceil
 from curator.compute.pairing.market import Market
 from curator.planning.check import Checked
 from curator.planning.effort import Effort
-from curator.planning.objectives.grow.selection.model import reachable_nodes
-from curator.planning.problem import Problem
-from curator.planning.reductions.non_response import certain
-from curator.planning.reductions.recruits import with_recruits
-from curator.planning.reductions.reduction import Solver, as_if_answered
-from curator.planning.solution import Blocked, Result
+from curator.planning.objectives.grow.model import reachable_nodes
+from curator.planning.problem import Blocked, Problem, Solved
+from curator.planning.reductions import Solver, as_if_answered, certain, with_recruits
 
 PROBE_ROUNDS = 4
 
@@ -45,7 +42,7 @@ class GroupLevels:
         return max(Fraction(ceil(failed * size) - 1, size) for _, size, _ in self.groups)
 
 
-def worst_first(solver: Solver, problem: Problem, effort: Effort) -> Result:
+def worst_first(solver: Solver, problem: Problem, effort: Effort) -> Solved:
     if not problem.worst_first:
         return solver(problem, effort)
     levels, low, high, ceiling = GroupLevels(problem), Fraction(0), Fraction(1), Fraction(1)
@@ -56,8 +53,8 @@ def worst_first(solver: Solver, problem: Problem, effort: Effort) -> Result:
     def worth(plan: Checked) -> float:
         return plan.problem.worth[plan.hoped_core].sum()
 
-    def lifted(plan: Checked) -> Result:
-        return Result(plan.solution, replace(plan.bound, level=float(ceiling)))
+    def lifted(plan: Checked) -> Solved:
+        return Solved(plan.solution, replace(plan.bound, level=float(ceiling)))
 
     best = attempt(certain(problem), low, effort.part(0.15, PROBE_ROUNDS))
     while levels.above(low := levels.reached(best)) <= high and not effort.is_spent:

@@ -11,9 +11,8 @@ from curator.planning.effort import Effort
 from curator.planning.objectives.base import Figures
 from curator.planning.objectives.core import CHOOSERS, CoreObjective
 from curator.planning.objectives.identify.stages import identify, timer
-from curator.planning.problem import Problem
-from curator.planning.reductions.reduction import as_if_answered, tasks_still_out
-from curator.planning.solution import Result, Value
+from curator.planning.problem import Problem, Solved, Value
+from curator.planning.reductions import as_if_answered, tasks_still_out
 from curator.text import count
 
 if TYPE_CHECKING:
@@ -39,7 +38,7 @@ class Identify(CoreObjective):
             hint = "Give --rank, and leave the others out."
             yield "`plan identify` works at one rank, with no quota or recruits.", hint
 
-    def solve(self, problem: Problem, effort: Effort) -> Result:
+    def solve(self, problem: Problem, effort: Effort) -> Solved:
         return tasks_still_out(identify, problem, effort)
 
     def value(self, plan: Checked) -> Value:

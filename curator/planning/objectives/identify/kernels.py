@@ -1,19 +1,23 @@
-"""Compiled loops that link nodes to partners who are still there."""
+"""Compiled loops that link nodes to partners, and give tasks better ones."""
 
 import heapq
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+from numba import boolean, int64
+from numba.typed import Dict
 
-from curator.compute.graph.sample import Ints, Mask
-from curator.compute.pairing.kernels import Openings, is_open
+from curator.compute.compiled import compiled
+from curator.compute.graph.sample import Floats, Ints, Mask
+from curator.compute.pairing.kernels import Openings, is_open, liking
 from curator.compute.pairing.rules import NO_CAP
 
 USER, ITEM = 0, 1
 UNLIMITED = NO_CAP // 2
 LOW_BITS = 0xFFFFFFFF
 Queues = list[list[tuple[int, int]]]
+# Keys of pairs. Numba's sets never reclaim a removed slot, and a look-up in a full one does not end.
+Asked = dict[int, bool]
 
 
 class Board(NamedTuple):
@@ -30,19 +34,19 @@ class Board(NamedTuple):
     linked: Ints  # the node that each was last made a partner of
 
 
-@njit(cache=True)
+@compiled()
 def _spare(openings: Openings, board: Board, role: int, node: int) -> int:
     """The room that a node can give others. In an undirected graph others can also do its own tasks."""
     own = 0 if board.fixed[node] or openings.item_offset == 0 else max(0, board.rank - board.degrees[node])
     return board.room[role, node] - own
 
 
-@njit(cache=True)
+@compiled()
 def _class(openings: Openings, role: int, node: int) -> int:
     return openings.user_class[node] if role == USER else openings.item_class[node - openings.item_offset]
 
 
-@njit(cache=True)
+@compiled()
 def _partner_queues(openings: Openings, board: Board) -> Queues:
     """A heap for each class of users and then each class of items: cheapest first, then least burdened."""
     user_classes, item_classes = openings.eligible.shape
@@ -55,7 +59,7 @@ def _partner_queues(openings: Openings, board: Board) -> Queues:
     return queues
 
 
-@njit(cache=True)
+@compiled()
 def _best_queue(openings: Openings, board: Board, queues: Queues, node: int) -> int:
     """Where the node's next partner waits, or -1. At equal cost it does its own tasks, as it is leaving."""
     user_classes, best, best_key = len(openings.eligible), -1, (0, 0)
@@ -71,7 +75,7 @@ def _best_queue(openings: Openings, board: Board, queues: Queues, node: int) -> 
     return best
 
 
-@njit(cache=True)
+@compiled()
 def _serve(
     openings: Openings, board: Board, queues: Queues, node: int, need: int, tasks: Ints, found: int
 ) -> int:
@@ -99,7 +103,7 @@ def _serve(
     return found
 
 
-@njit(cache=True)
+@compiled()
 def top_up(openings: Openings, board: Board, needs: Ints) -> Ints:
     """Give each node its need of links to any that are alive. A pair may come twice."""
     queues, tasks, found = _partner_queues(openings, board), np.empty((needs.sum(), 2), np.int64), 0
@@ -108,7 +112,7 @@ def top_up(openings: Openings, board: Board, needs: Ints) -> Ints:
     return tasks[:found]
 
 
-@njit(cache=True)
+@compiled()
 def _offer(openings: Openings, board: Board, leaving: list[list[int]], node: int) -> None:
     """Queue a node that can be peeled. Those go first whose leaving wastes least room."""
     if board.alive[node] and not board.fixed[node] and board.degrees[node] <= board.rank:
@@ -118,7 +122,7 @@ def _offer(openings: Openings, board: Board, leaving: list[list[int]], node: int
         heapq.heappush(leaving[role], waste << 42 | min(board.degrees[node], 1023) << 32 | node)
 
 
-@njit(cache=True)
+@compiled()
 def _next_side(board: Board, leaving: list[list[int]], left: Ints) -> int:
     """A side that is down to k nodes waits for the other, so that the last nodes can be k by k."""
     best = -1
@@ -132,7 +136,7 @@ def _next_side(board: Board, leaving: list[list[int]], left: Ints) -> int:
     return best
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def peel(openings: Openings, board: Board, starts: Ints, neighbours: Ints, most: int) -> tuple[Ints, Ints]:
     """Remove nodes of degree at most k, each topped up to k links to those left. Tasks, and the order."""
     queues, leaving = _partner_queues(openings, board), [[0][:0], [0][:0]]
@@ -159,7 +163,7 @@ def peel(openings: Openings, board: Board, starts: Ints, neighbours: Ints, most:
     return tasks[:found], order[:gone]
 
 
-@njit(cache=True)
+@compiled()
 def even_holds(later: Ints, earlier: Ints, size: int) -> Ints:
     """How many links each slot holds when every link goes to one moving end, about as evenly as can be."""
     holds, holders = np.zeros(size, np.int64), later.copy()
@@ -174,3 +178,90 @@ def even_holds(later: Ints, earlier: Ints, size: int) -> Ints:
                 holds[other] += 1
                 holders[link] = other
     return holds
+
+
+class End(NamedTuple):
+    """`rows` is over tasks, and the rest over the side's rows."""
+
+    rows: Ints
+    places: Ints  # 0 in the core, and rising for nodes that were peeled earlier
+    room: Ints
+    prices: Ints
+    tastes: Floats
+
+
+@compiled()
+def _key(partner: int, owner: int, user_is_partner: bool) -> int:
+    return partner << 32 | owner if user_is_partner else owner << 32 | partner
+
+
+@compiled()
+def _may_link(openings: Openings, asked: Asked, partner: int, owner: int, user_is_partner: bool) -> bool:
+    key = _key(partner, owner, user_is_partner)
+    if key in asked or (openings.item_offset == 0 and _key(partner, owner, not user_is_partner) in asked):
+        return False
+    return is_open(openings, key >> 32, key & 0xFFFFFFFF)
+
+
+@compiled()
+def _hand_over(openings: Openings, users: End, items: End, loads: Ints, asked: Asked, task: int) -> None:
+    """In an undirected graph either end can do a task. Give it to the other if that one has less to do."""
+    user, item = users.rows[task], items.rows[task]
+    same_price = users.prices[user] + items.prices[item] == users.prices[item] + items.prices[user]
+    has_room = users.room[item] > 0 and items.room[user] > 0
+    if loads[item] < loads[user] and same_price and has_room and is_open(openings, item, user):
+        del asked[user << 32 | item]
+        asked[item << 32 | user] = True
+        users.rows[task], items.rows[task] = item, user
+        for node, change in ((user, -1), (item, 1)):
+            loads[node] += change
+            users.room[node] -= change
+            items.room[node] += change
+
+
+@compiled()
+def improve(
+    openings: Openings, users: End, items: End, loads: Ints, steps: int, rng: np.random.Generator
+) -> None:
+    """In turn, try to give a task another partner, and to swap partners with another task."""
+    count, asked = len(users.rows), Dict.empty(int64, boolean)
+    for task in range(count):
+        asked[users.rows[task] << 32 | items.rows[task]] = True
+    for step in range(steps):
+        task, other = (step // 2) % count, int(rng.random() * count) if step % 2 else -1
+        if openings.item_offset == 0 and other < 0:
+            _hand_over(openings, users, items, loads, asked, task)
+        by_user = users.places[users.rows[task]] < items.places[items.rows[task]]
+        partners, owners = (users, items) if by_user else (items, users)
+        old, owner = partners.rows[task], owners.rows[task]
+        new = partners.rows[other] if other >= 0 else int(rng.random() * len(partners.room))
+        if partners.places[new] >= owners.places[owner]:
+            continue
+        tastes, wants = partners.tastes, owners.tastes
+        gain = liking(tastes, wants, new, owner) - liking(tastes, wants, old, owner)
+        second = owners.rows[other]
+        if other >= 0:
+            if max(partners.places[old], partners.places[new]) >= owners.places[second]:
+                continue
+            gain += liking(tastes, wants, old, second) - liking(tastes, wants, new, second)
+        elif partners.room[new] <= 0 or partners.prices[new] != partners.prices[old]:
+            continue
+        elif by_user and loads[old] != loads[new] + 1:
+            gain = loads[old] - loads[new] - 1.0
+        if gain <= 1e-9 or not _may_link(openings, asked, new, owner, by_user):
+            continue
+        if other >= 0:
+            if not _may_link(openings, asked, old, second, by_user):
+                continue
+            del asked[_key(new, second, by_user)]
+            asked[_key(old, second, by_user)] = True
+            partners.rows[other] = old
+        else:
+            partners.room[old] += 1
+            partners.room[new] -= 1
+            if by_user:
+                loads[old] -= 1
+                loads[new] += 1
+        del asked[_key(old, owner, by_user)]
+        asked[_key(new, owner, by_user)] = True
+        partners.rows[task] = new

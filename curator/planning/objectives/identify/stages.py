@@ -16,15 +16,21 @@ from curator.compute.rigidity.exact import ExactDraw, Motions, with_generic_poin
 from curator.compute.rigidity.freedom import Freedom, freedom
 from curator.deadline import OutOfTime
 from curator.planning.effort import Effort
-from curator.planning.objectives.identify import bounds, small
-from curator.planning.objectives.identify.algebra import MAX_LISTED_PAIRS, Ledger, stiffen, useful_pairs
-from curator.planning.objectives.identify.inside import stiffen_core
+from curator.planning.objectives.identify import outside, small
+from curator.planning.objectives.identify.inside import (
+    MAX_LISTED_PAIRS,
+    Ledger,
+    stiffen,
+    stiffen_core,
+    useful_pairs,
+)
+from curator.planning.objectives.identify.kernels import End, improve
 from curator.planning.objectives.identify.outside import attach_outside
-from curator.planning.objectives.identify.partners import better_partners
 from curator.planning.polish import tastes_of
-from curator.planning.problem import Pairs, Problem, Response, Tastes
-from curator.planning.reductions.reduction import taking
-from curator.planning.solution import Blocked, Bound, Result, Solution
+from curator.planning.problem import Blocked, Bound, Pairs, Problem, Response, Solution, Solved, Tastes
+from curator.planning.reductions import taking
+
+STEPS_PER_TASK, MAX_STEPS = 200, 6_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +49,7 @@ class _Draft:
         return max(0, self.counted.least - later), self.counted.most - later
 
 
-def identify(problem: Problem, effort: Effort) -> Result:
+def identify(problem: Problem, effort: Effort) -> Solved:
     """The bound is on the directions that any plan removes, and on the cost of removing this many."""
     graph, rank = problem.graph, int(problem.thresholds.max(initial=0))
     if rank > min(graph.num_users, graph.num_items) - graph.is_undirected:
@@ -61,7 +67,7 @@ def timer(effort: Effort) -> Callable[[str], None]:
     return check
 
 
-def _identify(problem: Problem, rank: int, trial: ExactDraw, effort: Effort) -> Result:
+def _identify(problem: Problem, rank: int, trial: ExactDraw, effort: Effort) -> Solved:
     pinned = taking(problem, problem.pinned)
     market = Market(pinned.simpler.graph, pinned.simpler.rules)
     before = freedom(problem.graph, rank, replace(trial, check=timer(effort.part(0.7))))
@@ -72,7 +78,7 @@ def _identify(problem: Problem, rank: int, trial: ExactDraw, effort: Effort) -> 
     removed = None if left is None or before.count is None else before.count - left
     # A plan without limits is meant to leave nothing, whether or not a probe could confirm that it does.
     target = most_left if left is not None or draft.least_left else 0
-    cost = bounds.least_cost(market, rank, max(0, start.least - target), target == 0)
+    cost = outside.least_cost(market, rank, max(0, start.least - target), target == 0)
     bound = Bound(
         before.most - draft.least_left, cost=max(cost, draft.least_cost * (left == draft.least_left))
     )
@@ -84,7 +90,7 @@ def _identify(problem: Problem, rank: int, trial: ExactDraw, effort: Effort) -> 
     }
     if problem.response is not None:
         figures["expected_free_directions_left"] = _expected_left(problem.response, tasks, removed, left)
-    return pinned.lift(Result(Solution(draft.tasks, figures=figures), bound))
+    return pinned.lift(Solved(Solution(draft.tasks, figures=figures), bound))
 
 
 def _expected_left(response: Response, tasks: Pairs, removed: int | None, left: int | None) -> float | None:
@@ -103,7 +109,7 @@ def _draft(
     rest = market.without(ledger.tasks) if len(ledger.tasks) else market
     peeling = attach_outside(rest, rank, start.core, ledger.loads, effort)
     whole = ledger.tasks + peeling.tasks
-    draft = _Draft(whole, counted, included, bounds.least_left(market, rank, start.least, budget))
+    draft = _Draft(whole, counted, included, outside.least_left(market, rank, start.least, budget))
     draft = _within_budget(draft, market, start, budget, trial)
     draft = replace(draft, tasks=better_partners(Ledger(market, draft.tasks), peeling.order, tastes, effort))
     if len(draft.tasks) == len(whole):
@@ -159,10 +165,10 @@ def _within_budget(
 def _is_best(draft: _Draft, market: Market, rank: int) -> bool:
     """Whether counting proves the most removed, the least cost and the lightest heaviest load."""
     tasks, mends_all = draft.tasks, draft.left[1] == 0
-    lightest = bounds.ideal_shares(market, rank, len(tasks), mends_all)[0].max()
+    lightest = outside.ideal_shares(market, rank, len(tasks), mends_all)[0].max()
     return (
         draft.left[1] == draft.least_left
-        and market.rules.cost(tasks) == bounds.least_cost(market, rank, len(tasks), mends_all)
+        and market.rules.cost(tasks) == outside.least_cost(market, rank, len(tasks), mends_all)
         and np.bincount(tasks.users, minlength=1).max() <= lightest
     )
 
@@ -177,3 +183,24 @@ def _closed(
         return draft
     draft = draft if best.tasks is None else _Draft(best.tasks, start)
     return replace(draft, least_left=start.least - best.most, least_cost=best.cost)
+
+
+def better_partners(ledger: Ledger, order: Ints, tastes: Tastes, effort: Effort) -> Pairs:
+    """The ledger's tasks with the same cost and no heavier load. `order` has the last peeled node first.
+
+    A peeled node's task may take any partner that was peeled after it, and still removes one free direction.
+    """
+    market, tasks = ledger.market, ledger.tasks
+    graph, rules = market.graph, market.rules
+    places = np.zeros(graph.num_nodes, np.int64)
+    places[order] = 1 + np.arange(len(order))
+    users, items = (
+        End(rows.copy(), own, room.copy(), prices, np.ascontiguousarray(taste, np.float32))
+        for rows, own, room, prices, taste in (
+            (tasks.users, places[graph.nodes("users")], ledger.user_room, rules.user_costs, tastes.users),
+            (tasks.items, places[graph.nodes("items")], ledger.item_room, rules.item_costs, tastes.items),
+        )
+    )
+    steps = min(int(MAX_STEPS * effort.leisure), STEPS_PER_TASK * len(tasks))
+    improve(market.openings, users, items, ledger.loads.copy(), steps, np.random.default_rng(effort.seed))
+    return Pairs(users.rows, items.rows)

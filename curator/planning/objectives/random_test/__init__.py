@@ -13,12 +13,11 @@ from curator.planning.objectives.base import Description, Figures, Objective
 from curator.planning.objectives.random_test.describing import describe
 from curator.planning.objectives.random_test.sizing import Drawing, prepare_drawing
 from curator.planning.objectives.random_test.wording import paragraphs
-from curator.planning.problem import Pairs, Problem
-from curator.planning.solution import Result, Solution
+from curator.planning.problem import Pairs, Problem, Solution, Solved
 
 if TYPE_CHECKING:
+    from curator.planning.context import PlanContext
     from curator.planning.request import Request
-    from curator.planning.setup.context import PlanContext
 
 
 class RandomTestObjective(Objective):
@@ -36,12 +35,12 @@ class RandomTestObjective(Objective):
     def pose(self, context: "PlanContext") -> Problem:
         return replace(context.problem, details=prepare_drawing(context))
 
-    def solve(self, problem: Problem, effort: Effort) -> Result:
+    def solve(self, problem: Problem, effort: Effort) -> Solved:
         drawing: Drawing = problem.details
         if drawing.chances is None:
-            return Result(Solution())
+            return Solved(Solution())
         places = draw(drawing.chances, drawing.limits, drawing.random)
-        return Result(Solution(Pairs(*cells_of(drawing.field.candidates.keys[places])), details=places))
+        return Solved(Solution(Pairs(*cells_of(drawing.field.candidates.keys[places])), details=places))
 
     def describe(self, context: "PlanContext", plan: Checked) -> Description:
         return describe(context, plan.problem.details, plan.solution.details)

@@ -22,7 +22,7 @@ from curator.store.drawn_tests import StoredFrame
 from curator.store.sources import source_files
 
 if TYPE_CHECKING:
-    from curator.planning.setup.context import PlanContext
+    from curator.planning.context import PlanContext
 
 
 def describe(context: "PlanContext", drawing: Drawing, places: Ints | None) -> Description:

@@ -19,7 +19,7 @@ from curator.errors import InputError, NoPlanError
 from curator.store.drawn_tests import stored_candidates
 
 if TYPE_CHECKING:
-    from curator.planning.setup.context import PlanContext
+    from curator.planning.context import PlanContext
 
 # Earlier candidates serve again if they stand for this share of today's frame.
 _NEARLY_ALL = 0.95

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from curator.compute.sampling import FEWEST_ANSWERS
+from curator.planning.effect import remarks, size, workload
 from curator.planning.objectives.base import Figures
-from curator.planning.results.sentences import remarks, size, workload
 from curator.text import count, percent, some
 
 

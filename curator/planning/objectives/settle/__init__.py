@@ -11,18 +11,17 @@ from curator.compute.consensus.dawid_skene import dawid_skene
 from curator.compute.consensus.labels import CrowdLabels
 from curator.errors import InputError
 from curator.planning.check import Checked
+from curator.planning.effect import remarks, size, workload
 from curator.planning.effort import Effort
 from curator.planning.objectives.base import Description, Figures, Objective
 from curator.planning.objectives.settle.asking import Doubts, next_labels
-from curator.planning.problem import Problem
-from curator.planning.results.sentences import remarks, size, workload
-from curator.planning.solution import Result, Solution
+from curator.planning.problem import Problem, Solution, Solved
 from curator.store.snapshot import Snapshot
 from curator.store.standing_answers import standing_answers
 from curator.text import count, percent
 
 if TYPE_CHECKING:
-    from curator.planning.setup.context import PlanContext
+    from curator.planning.context import PlanContext
 
 MOST_CLASSES = 500
 
@@ -39,8 +38,8 @@ class Settle(Objective):
             budget=problem.campaign_left if problem.budget is None else problem.budget,
         )
 
-    def solve(self, problem: Problem, effort: Effort) -> Result:
-        return Result(Solution(next_labels(problem, problem.details)))
+    def solve(self, problem: Problem, effort: Effort) -> Solved:
+        return Solved(Solution(next_labels(problem, problem.details)))
 
     def describe(self, context: "PlanContext", plan: Checked) -> Description:
         doubts: Doubts = plan.problem.details

@@ -1,0 +1,258 @@
+"""`grow` when people may not answer: margins judged by simulation, or a round that others will follow."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from curator.compute.graph.cores import neighbours_within
+from curator.compute.graph.sample import SIDES, Ints, Mask, distinct_sides
+from curator.compute.pairing.assignment import assign
+from curator.planning.effort import Effort
+from curator.planning.objectives.grow.search import grow
+from curator.planning.objectives.grow.selector import Selector, by_chosen_neighbours, places_in_asks
+from curator.planning.polish import better_pairs, tastes_of
+from curator.planning.problem import Blocked, Pairs, Problem, Solution, Solved
+from curator.planning.reductions import allowing_for_misses, for_the_quota, taking
+from curator.planning.response import SEARCH, Draws, Margins, Trial, share_met
+
+CONFIDENCES = (0.99, 0.97, 0.995, 0.98, 0.95, 0.9, 0.8, 0.998, 0.6)
+SEARCH_DRAWS = 4_000
+FRUITLESS_ROUNDS = 25
+SWEEPS = 300
+REPAIRS = 3
+ENRICHING_STEPS = 5
+LOOSE_SHARE = 0.75  # of the expected answers, about what margins leave for needs
+LEAP = 1.05  # an aim that gains this much more for each answer has crossed a cliff
+BOLDNESS = (0.15, 0.4, 1)  # shares of what is kept for margins that an aim may spend
+
+
+@dataclass(frozen=True)
+class Caution:
+    """Each node gets enough answers with chance `confidence`, and counts a chosen neighbour as `trust`."""
+
+    confidence: float
+    trust: float = 1.0
+
+    def varied(self, rng: np.random.Generator) -> "Caution":
+        risk = float(np.clip((1 - self.confidence) * np.exp(rng.normal(0, 0.4)), 1e-4, 0.7))
+        return Caution(
+            1 - risk,
+            float(rng.choice([self.trust, self.trust, 1.0, min(1, self.trust * rng.uniform(0.93, 1.05))])),
+        )
+
+
+class Hedger:
+    def __init__(self, problem: Problem, effort: Effort) -> None:
+        self.problem, self.response = replace(problem, prefer=tastes_of(problem)), problem.answering
+        counted = allowing_for_misses(problem)
+        self.margins, self.selector = Margins(counted, self.response), Selector(counted, effort)
+        model, selector = self.selector.model, self.selector
+        self.room = selector.market.node_room(selector.reachable)[model.nodes]
+        self.owners, self.neighbours = by_chosen_neighbours(model)
+        # The fractions that guide the search are for the answers that will come, not the tasks asked.
+        rate = float(np.median(self.margins.rates))
+        guiding = None if model.budget is None else model.budget * rate * LOOSE_SHARE
+        selector.reshape(
+            caps=np.where(model.caps < model.needs, model.caps, np.maximum(model.caps, self.room)),
+            budget=guiding,
+        )
+        selector.relax(600, effort.part(0.25))
+
+    def cautions(self) -> list[Caution]:
+        trusts = dict.fromkeys([1 - self.response.dropout, 1.0, (1 - self.response.dropout) ** 2])
+        return [Caution(confidence, trust) for confidence in CONFIDENCES for trust in trusts]
+
+    def attempt(
+        self, caution: Caution, start: Mask | None, effort: Effort
+    ) -> tuple[Mask, Pairs, Draws] | None:
+        selector, model = self.selector, self.selector.model
+        lacks = np.ceil(model.needs[self.owners] - caution.trust * self.neighbours - 1e-9)
+        lacks = lacks.clip(0).astype(np.int64)
+        table = self.margins.asks(model.nodes[self.owners], lacks, self.room[self.owners], caution.confidence)
+        selector.forget()
+        for _ in range(REPAIRS):
+            chosen = start = selector.propose(
+                table.astype(np.int32), start, SWEEPS, effort, self.problem.budget
+            )
+            if chosen is None:
+                return None
+            place = places_in_asks(model, chosen)
+            asks = chosen * table[place]
+            tasks = selector.serve(chosen, asks, self.margins.market)
+            if tasks is not None:
+                tasks = self._enriched(chosen, np.where(chosen, lacks[place], 0), asks, tasks)
+                tasks = better_pairs(self.problem, tasks, effort)  # who is paired with whom changes the risk
+                return chosen, tasks, _played(self.problem, tasks, effort)
+        return None
+
+    def _enriched(self, chosen: Mask, lacks: Ints, asks: Ints, tasks: Pairs) -> Pairs:
+        """Spend what is left on wider margins. Where few nodes lack, not every task can serve two of them."""
+        rules = self.problem.rules
+        dearest = int(rules.user_costs.max() + rules.item_costs.max())
+        per_side = too_many = max(len(tasks), (self.problem.budget or 0) // max(1, dearest))
+        fits = 0
+        for _ in range(1 if self.selector.effort.gives_up else ENRICHING_STEPS):
+            richer = self._topped_up(lacks, asks, per_side)
+            found = (
+                self.selector.serve(chosen, richer, self.margins.market) if (richer > asks).any() else tasks
+            )
+            tasks, fits, too_many = (tasks, fits, per_side) if found is None else (found, per_side, too_many)
+            if too_many - fits <= 1 + too_many // 100:
+                break
+            per_side = (max(fits, too_many // 2) + too_many) // 2
+        return tasks
+
+    def _topped_up(self, lacks: Ints, asks: Ints, per_side: int) -> Ints:
+        graph, nodes, asks = self.problem.graph, self.selector.model.nodes, asks.copy()
+        for side in distinct_sides(graph.kind):
+            span = graph.nodes(side)
+            own = np.flatnonzero((nodes >= span.start) & (nodes < span.stop) & (lacks > 0))
+            spare = per_side * (2 if graph.is_undirected else 1) - int(asks[own].sum())
+            asks[own] = self.margins.topped_up(nodes[own], lacks[own], asks[own], self.room[own], spare)
+        return asks
+
+
+def hedged(plain: Pairs, problem: Problem, effort: Effort) -> Solved:
+    """The tasks that meet a quota stay as they are in the plain plan."""
+    first, search = for_the_quota(problem, plain), _most_expected if problem.maximises else _cheapest_expected
+    rest, search = (
+        plain[~plain.among(first, problem.graph)],
+        _one_of_rounds if problem.later_budget else search,
+    )
+    reduction = taking(replace(problem, quota=None), first)
+    return reduction.solve(lambda *left: Solved(search(rest, *left)), effort)
+
+
+def _played(problem: Problem, tasks: Pairs, effort: Effort) -> Draws:
+    trial = Trial(problem, tasks, leisure=effort.leisure)
+    return trial.run(problem.answering, SEARCH_DRAWS, effort.seed, SEARCH)
+
+
+def _one_of_rounds(plain: Pairs, problem: Problem, effort: Effort) -> Solution:
+    tasks, aim = first_stage(allowing_for_misses(problem), effort)
+    return Solution(tasks, figures={"eventual_gain": int((aim & ~problem.core & problem.known).sum())})
+
+
+def _most_expected(plain: Pairs, problem: Problem, effort: Effort) -> Solution:
+    """The plain plan stands if nothing beats it."""
+    best, best_worth, hedger = plain, _played(problem, plain, effort).worths.mean(), Hedger(problem, effort)
+    untried, rounds, fruitless = hedger.cautions(), 0, 0
+    best_caution, best_set = untried[0], None
+    while effort.allows(rounds) and fruitless < FRUITLESS_ROUNDS and len(hedger.selector.model):
+        caution = untried.pop(0) if untried else best_caution.varied(hedger.selector.rng)
+        found = hedger.attempt(caution, best_set if rounds % 2 and not untried else None, effort)
+        rounds, fruitless = rounds + 1, fruitless + (not untried)
+        if found is not None and found[2].worths.mean() > best_worth:
+            best_set, best, draws = found
+            best_caution, best_worth, fruitless = caution, draws.worths.mean(), 0
+            effort.report(Solved(Solution(best)))
+    return Solution(best)
+
+
+def _cheapest_expected(plain: Pairs, problem: Problem, effort: Effort) -> Solution:
+    """Aim above the floors until they are met on average; to `assurance`, where there is nothing above."""
+    best, best_rank, aim = plain, (False, -1.0), 1.0
+    if not len(plain) and not len(problem.outstanding):
+        return Solution(plain)
+    hedger = Hedger(problem, effort)
+    reachable = hedger.selector.reachable
+    if (
+        not len(hedger.selector.model)
+        or share_met(problem, _played(problem, plain, effort).chances, reachable) >= 1
+    ):
+        return Solution(plain)
+    for rounds, caution in enumerate(hedger.cautions()):
+        for _ in range(4 if effort.allows(rounds) else 0):
+            try:
+                aimed = hedger if aim == 1 else Hedger(_aimed(problem, aim, reachable), effort)
+                found = aimed.attempt(caution, None, effort)
+            except Blocked:
+                found = None
+            if found is None:
+                aim = 1.0
+                continue
+            met = share_met(problem, found[2].chances, reachable)
+            rank = (True, -float(problem.rules.cost(found[1]))) if met >= 1 else (False, met)
+            if rank > best_rank:
+                best, best_rank = found[1], rank
+                effort.report(Solved(Solution(best)))
+            aim = float(np.clip(aim / max(met, 0.5) * 1.002, 1, 2))
+            if 1 <= met < 1.01 or met < 0.5 or effort.is_spent:
+                break
+    return Solution(best)
+
+
+def _aimed(problem: Problem, aim: float, reachable: Mask) -> Problem:
+    floors = []
+    for floor in problem.floors:
+        held = int(problem.core[floor.nodes].sum())
+        least = held + int(np.ceil(aim * max(0, floor.least - held)))
+        floors.append(replace(floor, least=min(least, int(reachable[floor.nodes].sum()))))
+    return replace(problem, floors=tuple(floors))
+
+
+def first_stage(problem: Problem, effort: Effort) -> tuple[Pairs, np.ndarray]:
+    """This round's tasks, and the core that all the rounds together aim at.
+
+    Nodes that lack little are finished first. Margins cost least on large needs, so those come last.
+    """
+    graph, budget, margins = problem.graph, problem.budget or 0, Margins(problem, problem.answering)
+    rate = float(np.median(margins.rates))
+    total = budget + problem.later_budget
+    kept = 0 if problem.answering.is_certain else _kept_for_margins(problem)
+    aim = _aim(problem, int(rate * (total - kept)), int(rate * total), effort)
+    members = problem.core_with(aim)
+    lacks = members * (problem.thresholds - neighbours_within(graph, members)).clip(0)
+    count, rng = len(aim), np.random.default_rng(effort.seed)
+    while True:
+        tasks = assign(margins.market, members, _smallest_first(problem, lacks, count), rng, effort).tasks
+        if (cost := problem.rules.cost(tasks)) <= budget:
+            return tasks, members
+        count = min(count - 1, count * budget // cost)
+
+
+def _aim(problem: Problem, wary: int, bold: int, effort: Effort) -> Pairs:
+    """The plan for the `wary` number of answers, unless a cluster or a floor needs a few more.
+
+    A cluster enters whole or not at all, so giving it up for a margin could waste every earlier round.
+    """
+
+    def attempt(answers: int, share: float) -> tuple[Pairs | None, float]:
+        certain = replace(problem, budget=answers, later_budget=0, response=None)
+        try:
+            tasks = grow(certain, effort.part(0.9 * share, rounds=6)).solution.tasks
+        except Blocked:
+            return None, -1.0
+        return tasks, float(problem.worth[problem.gained(tasks)].sum()) / max(1, answers)
+
+    best, usual_yield = attempt(wary, 1 if wary == bold else 0.4)
+    to_beat = LEAP * usual_yield
+    for answers in sorted({wary + math.ceil(share * (bold - wary)) for share in BOLDNESS} - {wary}):
+        tasks, its_yield = attempt(answers, 0.5)
+        if tasks is not None and its_yield > to_beat:
+            best, to_beat = tasks, its_yield
+    if best is None:
+        raise Blocked(np.zeros(0, np.int64), proven=False)
+    return best
+
+
+def _kept_for_margins(problem: Problem) -> float:
+    """What the last round will spend on over-asking. The figures come from rehearsals on MovieLens."""
+    budget, rules = problem.budget or 0, problem.rules
+    total = budget + problem.later_budget
+    price = max(1.0, float(rules.user_costs.mean() + rules.item_costs.mean()))
+    for_stragglers = price * (42 + 1.5 * (total / price) ** 0.5)
+    # Rounds that do not shrink leave much of the work, and so much of the risk, to the last.
+    of_last_round = 0.65 if problem.later_budget >= 0.8 * budget else 0.3
+    return min(0.55 * total, max(of_last_round * min(budget, problem.later_budget), for_stragglers))
+
+
+def _smallest_first(problem: Problem, lacks: Ints, tasks: int) -> Ints:
+    graph, asks = problem.graph, np.zeros_like(lacks)
+    for side in SIDES:
+        nodes = np.arange(graph.num_nodes)[graph.nodes(side)]
+        nodes = nodes[np.argsort(lacks[nodes], kind="stable")]
+        before = np.cumsum(lacks[nodes]) - lacks[nodes]
+        asks[nodes] = (tasks * (2 if graph.is_undirected else 1) - before).clip(0, lacks[nodes])
+    return asks

@@ -1,1 +1,0 @@
-"""Planning for people who do not answer."""

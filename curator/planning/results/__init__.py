@@ -1,1 +1,0 @@
-"""From tasks in rows to what a curator reads: figures, reasons and sentences."""
