@@ -179,8 +179,8 @@ def rehearse(
         errors = truth.squared_errors(answers, np.random.default_rng([script.seed, run, 1])) if truth else {}
         for name, answered in answers.items():
             scene = graph, problem.core_with(answered), errors.get(name)
-            by_run.append({"strategy": name, "run": run, **last[name], **overall(*scene)})
-            by_group += [{"strategy": name} | row for row in by_group(*scene, groups)]
+            by_run.append({"strategy": name, "run": run, **last[name], **_overall_figures(*scene)})
+            by_group += [{"strategy": name} | row for row in _group_figures(*scene, groups)]
     runs = pl.DataFrame(by_run, infer_schema_length=None)
     return runs, _means(by_round, "strategy", "round"), _means(by_group, "strategy", "group", "total")
 
@@ -189,13 +189,15 @@ def _means(rows: list[dict], *keys: str) -> pl.DataFrame:
     return pl.DataFrame(rows, infer_schema_length=None).group_by(keys, maintain_order=True).mean()
 
 
-def overall(graph: SampleGraph, core: Mask, errors: Errors) -> dict[str, float | None]:
+def _overall_figures(graph: SampleGraph, core: Mask, errors: Errors) -> dict[str, float | None]:
     users, items = (float(core[graph.nodes(side)].mean()) for side in SIDES)
     shares = {"coverage": float(core.mean()), "cell_coverage": users * items}
     return shares | _error_figures(errors, "users", np.ones(graph.num_users, bool))
 
 
-def by_group(graph: SampleGraph, core: Mask, errors: Errors, groups: Groups) -> Iterator[dict[str, object]]:
+def _group_figures(
+    graph: SampleGraph, core: Mask, errors: Errors, groups: Groups
+) -> Iterator[dict[str, object]]:
     for name, (side, rows) in groups.items():
         inside = core[graph.nodes(side)]
         members = np.zeros(len(inside), bool)
