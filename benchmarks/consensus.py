@@ -11,9 +11,7 @@ import numpy as np
 import pandas as pd
 from crowdkit.aggregation import DawidSkene, MajorityVote
 
-from curator.compute.consensus.dawid_skene import dawid_skene
-from curator.compute.consensus.labels import CrowdLabels
-from curator.compute.consensus.majority import majority
+from curator.compute.consensus import CrowdLabels, dawid_skene, majority
 
 
 def ours(method):

@@ -14,8 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from curator.compute.consensus.dawid_skene import dawid_skene
-from curator.compute.consensus.labels import CrowdLabels
+from curator.compute.consensus import CrowdLabels, dawid_skene
 from curator.compute.graph.sample import SampleGraph
 from curator.compute.pairing.rules import Pairs, Rules
 from curator.planning.objectives.settle.asking import Doubts, next_labels

@@ -22,7 +22,10 @@ class Headline:
 
 @dataclass(frozen=True)
 class Sentence:
+    """A `private` block is for the curator alone, and no report holds it: see `output.privacy`."""
+
     text: str
+    private: bool = False
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class Caution:
     """A warning. It is shown before the figures of its section, wherever it is listed."""
 
     text: str
+    private: bool = False
 
 
 @dataclass(frozen=True)
@@ -103,6 +107,7 @@ class Table:
     rows: Union["pl.DataFrame", Sequence[Row]]
     shown: int | None = None
     rest: str = ""
+    private: bool = False
 
     @property
     def headings(self) -> list[str]:
@@ -125,6 +130,7 @@ class Chart:
 
     name: str
     chart: "ResultChart"
+    private: bool = False
 
 
 @dataclass(frozen=True)

@@ -73,3 +73,12 @@ def test_it_keeps_to_the_limits_and_counts_on_tasks_still_out(tmp_path):
 def test_without_overlap_it_says_how_to_begin():
     with pytest.raises(InputError, match="No item has two labels"):
         labelled(1).plan("settle")
+
+
+def test_it_doubts_what_results_doubts_with_gold_items_and_under_any_ceiling():
+    project = labelled(3)
+    assert "can be more than 94.7% sure" in " ".join(project.plan("settle", confidence=0.99).summary)
+    before = project.plan("settle").to_dict()["in_doubt"]
+    describe(project, "items", id=list(map(str, range(200))), gold=[CLASSES[true] for true in TRUTH[:200]])
+    doubtful = sum(confidence < 0.9 for _, confidence in consensus(project).values())
+    assert before != project.plan("settle").to_dict()["in_doubt"] == doubtful

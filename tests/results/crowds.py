@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from curator.compute.consensus.labels import CrowdLabels
+from curator.compute.consensus import CrowdLabels
 
 
 def crowd(rng, items=600, workers=25, classes=3, each=3, skill=(5, 2)):
@@ -14,3 +14,12 @@ def crowd(rng, items=600, workers=25, classes=3, each=3, skill=(5, 2)):
     wrong = (truth[what] + np.where(rng.random(len(who)) < 0.5, leaning, chance)) % classes
     said = np.where(rng.random(len(who)) < accuracy[who], truth[what], wrong)
     return CrowdLabels(who, what, said, workers, items, classes), truth, accuracy
+
+
+def public_crowd(folder, name):
+    """Labels, and the published true classes or -1."""
+    items, workers, said = np.loadtxt(folder / f"crowd-{name}/{name}_crowd.txt", dtype=int).T - 1
+    known, classes = np.loadtxt(folder / f"crowd-{name}/{name}_truth.txt", dtype=int).T - 1
+    truth = np.full(items.max() + 1, -1)
+    truth[known] = classes
+    return CrowdLabels(workers, items, said, workers.max() + 1, len(truth), said.max() + 1), truth

@@ -41,6 +41,11 @@ class AnswerSet:
         return replace(self, **{name: getattr(self, name)[kept] for name in _PER_ANSWER})
 
     @cached_property
+    def given(self) -> Ints:
+        """The classes that someone chose."""
+        return np.flatnonzero(np.bincount(self.classes[self.classes >= 0]))
+
+    @cached_property
     def names(self) -> list[str]:
         """Each choice as people know it: Agree, or 4."""
         names = [spelled(choice.cell) for choice in self.choices]

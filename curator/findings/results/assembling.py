@@ -11,10 +11,10 @@ from curator.audit.partitions import BLANK
 from curator.campaign.form import LABELLERS
 from curator.compute.graph.sample import Ints, Mask
 from curator.errors import InputError
-from curator.findings.results import labelling
+from curator.findings.results import labels as labelling
 from curator.findings.results.answers import AnswerSet
 from curator.findings.results.comparing import compare, compares_shares
-from curator.findings.results.gold import gold_classes
+from curator.findings.results.labels import gold_classes
 from curator.findings.results.result import ItemResults
 from curator.findings.results.tallies import ENOUGH_ANSWERS, mean_columns, tally
 from curator.store.snapshot import Snapshot
@@ -45,7 +45,7 @@ def chosen_method(snapshot: Snapshot, answers: AnswerSet, method: str | None, sc
     if method not in METHODS:
         raise InputError(f"There is no method {quoted(method)}.", f"Choose one of {', '.join(METHODS)}.")
     if method != "mean":
-        labelling.check_classes(snapshot, answers)
+        labelling.check_classes(snapshot, answers, "Use --method mean.")
     elif answers.span is None:
         raise InputError("Some answers are words, which have no mean.", "Use --method majority.")
     elif scores_workers:

@@ -14,7 +14,7 @@ from curator.output.showing import Shown, sentences
 
 if TYPE_CHECKING:
     from curator.campaign.spelling import Value
-    from curator.findings.results.labelling import GoldScore
+    from curator.findings.results.labels import GoldScore
 
 
 @dataclass(frozen=True, eq=False)

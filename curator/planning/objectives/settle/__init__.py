@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from curator.compute.consensus.dawid_skene import dawid_skene
-from curator.compute.consensus.labels import CrowdLabels
+from curator.compute.consensus import Consensus
 from curator.errors import InputError
 from curator.planning.check import Checked
 from curator.planning.effect import remarks, size, workload
@@ -17,13 +16,10 @@ from curator.planning.objectives.base import Description, Figures, Objective
 from curator.planning.objectives.settle.asking import Doubts, next_labels
 from curator.planning.problem import Problem, Solution, Solved
 from curator.store.snapshot import Snapshot
-from curator.store.standing_answers import standing_answers
 from curator.text import count, percent
 
 if TYPE_CHECKING:
     from curator.planning.context import PlanContext
-
-MOST_CLASSES = 500
 
 
 class Settle(Objective):
@@ -31,7 +27,7 @@ class Settle(Objective):
 
     def pose(self, context: "PlanContext") -> Problem:
         problem = context.problem
-        doubts = Doubts.of(dawid_skene(_labels(context.snapshot)), context.request.options["confidence"])
+        doubts = Doubts.of(_consensus(context.snapshot), context.request.options["confidence"])
         return replace(
             problem,
             details=doubts,
@@ -48,6 +44,7 @@ class Settle(Objective):
             "rank": None,
             "recruits": 0,
             "confidence": doubts.enough,
+            "ceiling": doubts.ceiling,
             "items": len(doubts.confidence),
             "in_doubt": len(doubts.items),
             "items_asked": len(np.unique(tasks.items)),
@@ -76,6 +73,11 @@ class Settle(Objective):
             right = f"They are right about {asked} of the time, against {everyone} for all who can be asked."
             yield " ".join([*workload(figures), right])
             yield "Where the new labels disagree, doubt will remain. Collect them, and plan again."
+        if (ceiling := figures.get("ceiling", 1)) <= figures["confidence"]:
+            yield (
+                f"No label of this job can be more than {percent(ceiling)} sure, so none is asked about once "
+                "it is nearly that. Gold items, in the attribute `gold`, can raise that limit."
+            )
         if out := figures["outstanding"]:
             yield f"It counts on {count(out, 'tasks')} sent earlier; `curator expire` gives them up."
         yield " ".join(remarks(figures))
@@ -87,30 +89,24 @@ class Settle(Objective):
         )
 
 
-def _labels(snapshot: Snapshot) -> CrowdLabels:
-    graph = snapshot.graph
-    if graph.is_undirected:
+def _consensus(snapshot: Snapshot) -> Consensus:
+    """The very one that `results --method dawid-skene` reports."""
+    from curator.findings.results.answers import load_answers
+    from curator.findings.results.labels import check_classes, consensus, gold_classes
+
+    if snapshot.graph.is_undirected:
         raise InputError("An undirected graph has no workers and items to label.", "Use `plan grow`.")
-    with snapshot.database.reading() as connection:
-        answers = standing_answers(connection)
-    users, items = (
-        snapshot.rows_of_nums("users", answers["user_num"].to_numpy()),
-        snapshot.rows_of_nums("items", answers["item_num"].to_numpy()),
-    )
-    kept = (users >= 0) & (items >= 0)
-    classes = answers.filter(kept).select(pl.struct("value", "word").rank("dense") - 1).to_series().to_numpy()
-    num_classes = int(classes.max(initial=0)) + 1
-    if num_classes > MOST_CLASSES:
-        hint = "For more answers on each item, use `plan connect --min-per-item N`."
-        raise InputError(f"There are {num_classes:,} different answers, too many to treat as labels.", hint)
-    labels = CrowdLabels(
-        users[kept], items[kept], classes.astype(np.int64), graph.num_users, graph.num_items, num_classes
-    )
-    if np.isnan(labels.pooled_accuracy):
-        cause = "No item has two labels" if labels.per_item.max() < 2 else "All labels are the same"
+    answers = load_answers(snapshot)
+    overlap = np.bincount(answers.items).max(initial=0) > 1
+    if overlap:
+        check_classes(
+            snapshot, answers, "For more answers on each item, use `plan connect --min-per-item N`."
+        )
+    if not overlap or len(answers.given) < 2:
+        cause = "All labels are the same" if overlap else "No item has two labels"
         hint = "Begin with `curator plan connect PROJECT --min-per-item 2`, and collect the labels."
         raise InputError(f"{cause}, so nothing shows what is in doubt or who is good.", hint)
-    return labels
+    return consensus(snapshot, answers, "dawid-skene", gold_classes(snapshot, answers, None))
 
 
 OBJECTIVE = Settle()

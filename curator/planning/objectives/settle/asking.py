@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from curator.compute.consensus.labels import Consensus
+from curator.compute.consensus import Consensus
 from curator.compute.graph.sample import Floats, Ints
 from curator.compute.pairing.market import Market
 from curator.compute.pairing.rules import NO_CAP, Pairs, Rules
@@ -15,23 +15,40 @@ from curator.planning.problem import Problem
 SHARED_AMONG = 0.25
 # With no cap on an item. Each round shows better who is good, so later labels are worth more.
 MOST_PER_ROUND = 2
+# More labels can hardly make an item surer than this lead does.
+MOST_LEAD = 0.995
 _SURE = 1 - 1e-9
 
 
 @dataclass(frozen=True, eq=False)
 class Doubts:
-    """Each item's `confidence` and each worker's `accuracy`, and the confidence that is `enough`."""
+    """Each item's `confidence` and each worker's `accuracy`, and the confidence that is `enough`.
+
+    `short` is the evidence that each item lacks for that, and `margin` how far its class is ahead of the
+    next. Both are in the log-odds of `weights`.
+    """
 
     confidence: Floats
+    short: Floats
+    margin: Floats
     accuracy: Floats
     num_classes: int
     enough: float
+    ceiling: float
 
     @classmethod
     def of(cls, found: Consensus, enough: float) -> "Doubts":
         """An item with no label could be any class."""
-        num_classes = found.chances.shape[1]
-        return cls(np.nan_to_num(found.confidence, nan=1 / num_classes), found.accuracy, num_classes, enough)
+        num_classes = found.labels.num_classes
+        confidence, lead = (
+            np.where(found.chosen >= 0, chances, 1 / num_classes)
+            for chances in (found.confidence, found.lead)
+        )
+        needed = min((enough - found.misleading / num_classes) / max(1 - found.misleading, 1e-9), MOST_LEAD)
+        short = (_log_odds(needed) - _log_odds(lead)) / found.credit
+        runner_up, first = np.sort(found.evidence, axis=1)[:, -2:].T
+        margin = np.where(found.chosen >= 0, first - runner_up, 0)
+        return cls(confidence, short, margin, found.accuracy, num_classes, enough, found.ceiling)
 
     @property
     def items(self) -> Ints:
@@ -44,7 +61,7 @@ class Doubts:
 
 
 def next_labels(problem: Problem, doubts: Doubts) -> Pairs:
-    """The best worker takes the most doubtful items, then the next best, and so on.
+    """The best worker takes the closest calls among the doubtful items, then the next best, and so on.
 
     An item is given only the labels that would settle it if they all agreed with its present class. It
     needs at least those, so none is wasted.
@@ -52,7 +69,7 @@ def next_labels(problem: Problem, doubts: Doubts) -> Pairs:
     rules, items, weights, out = problem.rules, doubts.items, doubts.weights, problem.outstanding
     market, left = Market(problem.graph, rules), math.inf if problem.budget is None else problem.budget
     hoped = np.bincount(out.items, weights[out.users].clip(0), len(doubts.confidence))
-    short = (_log_odds(doubts.enough) - _log_odds(doubts.confidence) - hoped)[items]
+    short, margin = (doubts.short - hoped)[items], (doubts.margin + hoped)[items]
     room, workers = (
         np.where(rules.item_caps < NO_CAP, rules.item_caps, MOST_PER_ROUND)[items],
         _best_first(doubts, rules),
@@ -68,12 +85,13 @@ def next_labels(problem: Problem, doubts: Doubts) -> Pairs:
         places = np.flatnonzero((short > 0) & (room > 0))
         if not len(places) or left < rules.lowest_price:
             break
-        places = places[np.argsort(-short[places], kind="stable")]
+        places = places[np.argsort(margin[places], kind="stable")]
         tasks = Pairs(np.full(len(places), worker), items[places])
         taken = np.flatnonzero(market.are_open(tasks) & (rules.costs(tasks) <= left))
         taken = taken[: rules.user_caps[worker] if rules.user_caps[worker] < NO_CAP else fair_share]
         taken = taken[np.cumsum(rules.costs(tasks[taken])) <= left]
         short[places[taken]] -= weights[worker]
+        margin[places[taken]] += weights[worker]
         room[places[taken]] -= 1
         left -= rules.cost(tasks[taken])
         parts.append(tasks[taken])
