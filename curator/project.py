@@ -1,7 +1,7 @@
 """`Project`: the one door that Python programs, the command line and the terminal UI use."""
 
-from curator.commands.audit import AuditVerbs
-from curator.commands.browse import BrowseVerbs
+from curator.commands.audit import AuditCommands
+from curator.commands.browse import BrowseCommands
 from curator.commands.campaign import CampaignVerbs
 from curator.commands.data import DataVerbs
 from curator.commands.dump import DumpVerbs
@@ -15,8 +15,8 @@ from curator.commands.worlds import WorldsVerbs
 class Project(
     DataVerbs,
     DumpVerbs,
-    AuditVerbs,
-    BrowseVerbs,
+    AuditCommands,
+    BrowseCommands,
     PlanVerbs,
     WorldsVerbs,
     CampaignVerbs,

@@ -1,8 +1,7 @@
 """Whether the observations pin a matrix of the assumed rank down, which the core condition cannot promise."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,7 +12,8 @@ from curator.compute.rigidity import cells as cell_tests
 from curator.compute.rigidity.cells import DETERMINED, UNKNOWN, Judge
 from curator.compute.rigidity.exact import ExactDraw, with_generic_points
 from curator.compute.rigidity.freedom import Freedom, degrees_of_freedom, freedom
-from curator.output.showing import Shown, sentences
+from curator.output.blocks import Block, Caution, Column, Headline, Sentence, Table
+from curator.output.result import IF_PRESENT, NOT_IN_JSON, Result
 from curator.text import count, percent
 
 SAMPLED_CELLS = 200_000
@@ -22,55 +22,48 @@ STATUSES = ("free", "determined", "unknown", "observed")
 
 
 @dataclass(frozen=True, eq=False)
-class Completability(Shown):
+class Completability(Result):
     """For generic, noise-free data of this rank. A count or share that could not be settled is None.
 
     `determined_share` is of the unobserved cells. Its bounds are equal when every cell was tested, and
     otherwise a 95% interval, widened by the cells whose test did not converge.
     """
 
-    rank: int
+    rank: int = field(metadata=NOT_IN_JSON)
     degrees_of_freedom: int
     free_directions: int | None
     free_directions_bounds: tuple[int, int]
     determined_share: float | None
     determined_share_bounds: tuple[float, float]
-    cells: pl.DataFrame | None = field(default=None, repr=False)
+    cells: pl.DataFrame | None = field(default=None, repr=False, metadata=IF_PRESENT)
 
-    _TABLES = ("cells",)
-
-    @sentences
-    def summary(self) -> tuple[str, ...]:
+    def blocks(self) -> Iterator[Block]:
         (least, most), (low, high) = self.free_directions_bounds, self.determined_share_bounds
         left = f"{least:,}" if least == most else f"between {least:,} and {most:,}"
-        lines = [
+        yield Headline(
             f"A matrix of rank {self.rank} has {self.degrees_of_freedom:,} degrees of freedom here, "
             f"and the observations leave {left} free."
-        ]
+        )
         if least != most:
-            lines.append("The count was not finished: the core is too large, or needs a longer time limit.")
+            yield Caution("The count was not finished: the core is too large, or needs a longer time limit.")
         elif least:
-            lines.append(f"A task removes at most one, so pinning it down takes {count(least, 'tasks')}.")
+            yield Sentence(f"A task removes at most one, so pinning it down takes {count(least, 'tasks')}.")
         if self.determined_share is None:
             share = f"Between {percent(low)} and {percent(high)}"
         else:
             interval = "" if low == high else f" (95% interval {percent(low)} to {percent(high)})"
             share = percent(self.determined_share) + interval
-        return (
-            *lines,
-            f"{share} of the unobserved cells are determined.",
-            "Determined means finitely many completions, for generic data without noise. "
-            "It does not mean unique.",
+        yield Sentence(
+            f"{share} of the unobserved cells are determined. That means finitely many completions, for "
+            "generic data without noise. It does not mean unique."
         )
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "degrees_of_freedom": self.degrees_of_freedom,
-            "free_directions": self.free_directions,
-            "free_directions_bounds": list(self.free_directions_bounds),
-            "determined_share": self.determined_share,
-            "determined_share_bounds": list(self.determined_share_bounds),
-        } | ({} if self.cells is None else {"cells": self.cells.to_dicts()})
+        if self.cells is not None:
+            columns = [
+                Column("User", "user", side="users"),
+                Column("Item", "item", is_text=True, side="items"),
+                Column("Status", "status", is_text=True),
+            ]
+            yield Table("Cells", columns, self.cells, 30, "--json lists them all.")
 
 
 def completability(

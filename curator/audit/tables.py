@@ -53,6 +53,11 @@ def group_shares(snapshot: Snapshot, spec: str, minimums: Minimums | None) -> di
     }
 
 
+def are_people(snapshot: Snapshot, spec: str) -> bool:
+    """Whether these groups answer about items, and so can go unheard on some."""
+    return grouping(snapshot, spec).side == "users" and not snapshot.graph.is_undirected
+
+
 @remembered
 def unheard(snapshot: Snapshot, spec: str, least: int) -> dict[str, int]:
     """For each group of people, the items on which it has fewer than `least` answers."""

@@ -1,19 +1,21 @@
 """Each side's degree tail, and the coverage that it predicts (the paper's definition 2 and theorem 1)."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
-from typing import Any
 
 import numpy as np
 import polars as pl
 
-from curator.audit import wording
 from curator.audit.tail_fit import MIN_TAIL, fit_tail
+from curator.audit.wording import exclusions
 from curator.compute.graph import coverage
 from curator.compute.graph.caching import remembered
 from curator.compute.graph.sample import Floats, Ints, Kind, SampleGraph, Side, distinct, distinct_sides
-from curator.output.charts import ResultChart, line_chart
-from curator.output.showing import Shown, sentences
+from curator.output.blocks import Block, Chart, Column, Headline, Row, Sentence, Table
+from curator.output.charts import line_chart
+from curator.output.result import NOT_IN_JSON, Result
 from curator.store.snapshot import Snapshot
+from curator.text import percent
 
 
 @dataclass(frozen=True)
@@ -62,51 +64,47 @@ class Tail:
 
 
 @dataclass(frozen=True, eq=False)
-class Tails(Shown):
+class Tails(Result):
     """Per side, `curve` and `ranks` hold the `share` with that degree or more, `predicted` and `in_core`."""
 
-    graph: Kind
-    nouns: dict[Side, str]
+    graph: Kind = field(metadata=NOT_IN_JSON)
+    nouns: dict[Side, str] = field(metadata=NOT_IN_JSON)
     excluded: dict[Side, int]
     users: Tail
     items: Tail
     curve: pl.DataFrame = field(repr=False)
     ranks: pl.DataFrame = field(repr=False)
 
-    _TABLES = ("ranks",)
-
-    @sentences
-    def summary(self) -> tuple[str, ...]:
-        return (
-            *(getattr(self, side).verdict(self.nouns[side]) for side in distinct_sides(self.graph)),
+    def blocks(self) -> Iterator[Block]:
+        for side in distinct_sides(self.graph):
+            yield Headline(getattr(self, side).verdict(self.nouns[side]))
+        yield Sentence(
             "α is the index of P(K > k): the density's exponent less 1. The fit predicts the share with "
-            "enough observations, which is a ceiling on the share in the core.",
-            wording.exclusions(self.graph, self.nouns, self.excluded),
+            "enough observations, which is a ceiling on the share in the core. In brackets it is extrapolated."
         )
-
-    @property
-    def charts(self) -> dict[str, ResultChart]:
+        if any(self.excluded.values()):
+            yield Sentence(exclusions(self.graph, self.nouns, self.excluded))
+        columns = [
+            Column("Side", "side", self.nouns.__getitem__),
+            Column("Rank", "rank"),
+            Column("Predicted", self._prediction),
+            Column("Enough observations", "share", percent),
+            Column("In the core", "in_core", percent),
+        ]
+        yield Table("Predicted and measured", columns, self.ranks)
         lines = {
             f"{self.nouns[side]}{suffix}": (own["degree"], own[column])
             for (side,), own in self.curve.group_by("side", maintain_order=True)
             for column, suffix in (("share", ""), ("predicted", ", fitted"))
         }
-        words = (
-            "How unevenly the observations are spread.",
-            lines,
-            "Observations",
-            "Share with at least so many",
-        )
-        return {"tails": line_chart(*words, shares=True, log="xy")}
+        about, up = "How unevenly the observations are spread.", "Share with at least so many"
+        yield Chart("tails", line_chart(about, lines, "Observations", up, shares=True, log="xy"))
 
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "excluded": self.excluded,
-            "users": asdict(self.users),
-            "items": asdict(self.items),
-            "ranks": self.ranks.to_dicts(),
-            "curve": self.curve.to_dicts(),
-        }
+    def _prediction(self, row: Row) -> str | None:
+        if row["predicted"] is None:
+            return None
+        is_below_tail = row["rank"] < getattr(self, row["side"]).x_min
+        return f"({percent(row['predicted'])})" if is_below_tail else percent(row["predicted"])
 
 
 @remembered

@@ -1,7 +1,7 @@
 """The price of waiting: the passive samples that reach a coverage, beside the tasks that do (corollary 2)."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -9,15 +9,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from curator.audit import pareto, wording
+from curator.audit import pareto
 from curator.audit.arrivals import samples_to_reach
 from curator.audit.tails import tail_of
+from curator.audit.wording import exclusions
 from curator.compute.graph import coverage
 from curator.compute.graph.minimums import Minimums
 from curator.compute.graph.sample import Kind, SampleGraph, Side, distinct_sides
 from curator.deadline import Deadline, OutOfTime
-from curator.output.charts import ResultChart, interval_chart
-from curator.output.showing import Shown, sentences
+from curator.output.blocks import Block, Chart, Column, Headline, Row, Sentence, Table
+from curator.output.charts import interval_chart
+from curator.output.result import NOT_IN_JSON, Result
 from curator.store.snapshot import Snapshot
 from curator.text import count, percent
 
@@ -44,31 +46,28 @@ Planner = Callable[[int, float], tuple[int | None, bool]]
 
 
 @dataclass(frozen=True, eq=False)
-class Waiting(Shown):
+class Waiting(Result):
     """`table` has a row for each coverage, and `sides` corollary 2 for each side. Null means not reached.
 
     `passive_samples` is the median over `runs` simulations, between their 10th and 90th percentiles.
     """
 
-    graph: Kind
-    nouns: dict[Side, str]
+    graph: Kind = field(metadata=NOT_IN_JSON)
+    nouns: dict[Side, str] = field(metadata=NOT_IN_JSON)
     excluded: dict[Side, int]
-    minimums: str
+    minimums: str = field(metadata=NOT_IN_JSON)
     observations: int
     coverage: float
     table: pl.DataFrame = field(repr=False)
     sides: pl.DataFrame = field(repr=False)
 
-    _TABLES = ("table",)
-
-    @sentences
-    def summary(self) -> tuple[str, ...]:
-        lines = [
-            f"At {self.minimums}, {count(self.observations, 'observations')} cover {percent(self.coverage)}. "
-            + wording.exclusions(self.graph, self.nouns, self.excluded)
-        ]
-        for row in self.table.drop_nulls("samples_per_task").tail(1).to_dicts():
-            lines.append(
+    def blocks(self) -> Iterator[Block]:
+        table, observed = self.table, count(self.observations, "observations")
+        yield Sentence(f"At {self.minimums}, {observed} cover {percent(self.coverage)}.")
+        if any(self.excluded.values()):
+            yield Sentence(exclusions(self.graph, self.nouns, self.excluded))
+        for row in table.drop_nulls("samples_per_task").tail(1).to_dicts():
+            yield Headline(
                 f"Reaching {percent(row['coverage'])} takes {count(row['planned_tasks'], 'tasks')}, "
                 f"or about {count(row['passive_samples'], 'samples')} of waiting: "
                 f"{row['samples_per_task']:,.1f} for each task."
@@ -76,26 +75,38 @@ class Waiting(Shown):
         doubt = (
             "" if self.sides["power_law"].all() else " These degrees do not show such a law on every side."
         )
-        return (*lines, METHOD + doubt)
-
-    @property
-    def charts(self) -> dict[str, ResultChart]:
-        table = self.table
+        yield Sentence(METHOD + doubt)
+        columns = [
+            Column("Coverage", "coverage", percent),
+            Column("Planned tasks", lambda row: _amount(row["planned_tasks"], "no plan")),
+            Column("Waiting", lambda row: _amount(row["passive_samples"], "not reached")),
+            Column("10th to 90th percentile", _spread),
+            Column("By the paper", "paper_samples", _amount),
+        ]
+        yield Table(f"New observations needed, in {count(table['runs'][0], 'simulations')}", columns, table)
+        columns = [
+            Column("Side", "side", self.nouns.__getitem__),
+            Column("Samples to see a random one", "samples_for_random_node", _amount),
+            Column("Too few, predicted", "predicted_below_rank", _amount),
+            Column("Measured", "below_rank"),
+        ]
+        yield Table("The paper's corollary 2", columns, self.sides)
         series = {
             "planned tasks": (table["planned_tasks"],) * 3,
             "waiting": (table["passive_samples"], table["passive_low"], table["passive_high"]),
         }
         names = [percent(share) for share in table["coverage"]]
-        return {"waiting": interval_chart("What each coverage takes.", names, series, "New observations")}
+        yield Chart("waiting", interval_chart("What each coverage takes.", names, series, "New observations"))
 
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "excluded": self.excluded,
-            "observations": self.observations,
-            "coverage": self.coverage,
-            "table": self.table.to_dicts(),
-            "sides": self.sides.to_dicts(),
-        }
+
+def _amount(number: float | None, missing: str = "") -> str:
+    return missing if number is None else f"{number:,.0f}" if number < 1e12 else f"{number:.1e}"
+
+
+def _spread(row: Row) -> str | None:
+    if row["passive_samples"] is None:
+        return None
+    return f"{_amount(row['passive_low'])} to {_amount(row['passive_high'])}"
 
 
 def waiting(

@@ -1,116 +1,133 @@
-"""Auditing the data."""
+"""Auditing the data: `audit`, `tails` and `waiting`."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from curator.audit import options
+from annotated_types import Interval
+
 from curator.commands.base import ProjectBase
-from curator.compute.graph.minimums import Minimums
-from curator.compute.graph.sample import Ints, SampleGraph
+from curator.commands.declaration import Stage, Takes, command
 from curator.control import OnProgress, StopSignal
 from curator.deadline import Deadline
 from curator.errors import InputError
 from curator.files import apart_from
+from curator.options import Count, MinPerItem, MinPerUser, Option, Rank, RankNumber, Seconds, Seed, Share
 
 if TYPE_CHECKING:
     from curator.audit.completability import Completability
     from curator.audit.result import Audit
     from curator.audit.tails import Tails
     from curator.audit.waiting import Waiting
+    from curator.compute.graph.minimums import Minimums
+    from curator.compute.graph.sample import Ints, SampleGraph
     from curator.findings.paper.result import Reproduction
     from curator.store.snapshot import Snapshot
 
 MAX_SEED = 2**31 - 1
 
+# fmt: off
+Ranks = Annotated[Sequence[RankNumber] | None, Option(
+    "K,...", "Tabulate these ranks, as in 5,10,20.", label="Ranks", blank="round ones")]
+Group = Annotated[str | None, Option(
+    "ATTRIBUTE", "Show each group: a name, race,gender to cross two, or age:18,35 for bins.", label="Groups")]
+MinPerGroup = Annotated[Count | None, Option(
+    "N", "Count the items with fewer answers from a group of people.", None, "Answers per group", "1")]
+RequiredCoverage = Annotated[Share | None, Option(
+    "SHARE", "Exit 1 unless this share of users plus items passes.")]
+Cells = Annotated[Any, Option(
+    "FILE", "Test whether these (user, item) cells are determined.", label="Cells to test")]
+EntitiesFile = Annotated[Path | None, Option(
+    "FILE", "Write each entity's degree, core number and shortfall.")]
+Coverages = Annotated[Sequence[Share] | None, Option(
+    "SHARE", "A coverage to reach. Can be repeated.", label="Coverage", blank="several", repeats=True)]
+Runs = Annotated[int, Interval(ge=1, le=1000), Option(
+    "N", "Simulations, as far as time allows.", label="Simulations")]
+TimeLimit = Annotated[Seconds, Option(
+    "SECONDS", "After this long, give what is known so far.", label="Seconds at most")]
+# fmt: on
 
-class AuditVerbs(ProjectBase):
+
+class AuditCommands(ProjectBase):
+    @command("audit", Stage.AUDIT, Takes.LARGE_SOURCE)
     def audit(
         self,
-        rank: int | None = None,
+        rank: Rank = None,
         *,
-        min_per_user: int | None = None,
-        min_per_item: int | None = None,
-        group: str | None = None,
-        min_per_group: int | None = None,
-        ranks: str | Iterable[int] | None = None,
-        require_coverage: float | None = None,
-        completability: bool = False,
-        cells: Any = None,
-        entities: str | Path | None = None,
-        time_limit: float = 120,
-        seed: int = 0,
+        min_per_user: MinPerUser = None,
+        min_per_item: MinPerItem = None,
+        group: Group = None,
+        min_per_group: MinPerGroup = None,
+        ranks: Ranks = None,
+        require_coverage: RequiredCoverage = None,
+        completability: Annotated[bool, Option("", "Count the free directions that are left.")] = False,
+        cells: Cells = None,
+        entities: EntitiesFile = None,
+        time_limit: TimeLimit = 120,
+        seed: Seed = 0,
         progress: OnProgress | None = None,
         stop: StopSignal | None = None,
     ) -> "Audit":
-        """What passes the core condition at a rank, or with none given a table across ranks.
+        """Show who and what cannot be validated at a rank, or without one, across ranks.
 
-        `completability` counts the free directions, and `cells`, a table or (user, item) pairs, are tested
-        for being determined. `entities` names a file for the table of entities. An unmet `require_coverage`
-        raises nothing: see `meets_requirement`.
+        `cells` is a table or (user, item) pairs. An unmet `require_coverage` raises nothing: see
+        `meets_requirement`.
         """
         from curator.audit import tables
-        from curator.audit.assembling import survey
+        from curator.audit.result import survey
+        from curator.compute.graph.minimums import Minimums
 
         given, deadline = (rank, min_per_user, min_per_item), Deadline(time_limit, progress, stop)
-        minimums = None if given == (None, None, None) else Minimums.of(*given)
-        if require_coverage is not None:
-            require_coverage = options.share(require_coverage, "--require-coverage")
-            minimums = Minimums.of(*given)
+        across_ranks = given == (None, None, None) and require_coverage is None
+        minimums = None if across_ranks else Minimums.of(*given)
         snapshot = self._snapshot_with(group)
         with self._database.engine.watched(progress, stop):
-            found = replace(
-                survey(snapshot, minimums, group, min_per_group), required_coverage=require_coverage
-            )
+            found = survey(snapshot, minimums, group, min_per_group)
         if completability or cells is not None:
             found = replace(found, completability=_completability(snapshot, rank, cells, seed, deadline))
-        if ranks is not None or minimums is None:
-            listed = tables.round_ranks(snapshot.graph) if ranks is None else options.ranks(ranks)
+        if ranks or across_ranks:
+            listed = sorted(set(ranks or tables.round_ranks(snapshot.graph)))
             found = replace(found, ranks=tables.rank_table(snapshot.graph, listed, _fewest_tasks, deadline))
         if entities is not None:
-            self._write_entities(
-                found, apart_from(entities, [Path(cells)] if isinstance(cells, str | Path) else [])
-            )
-        return found
+            read = [Path(cells)] if isinstance(cells, str | Path) else []
+            self._write_entities(found, apart_from(entities, read))
+        return replace(found, required_coverage=require_coverage, _entities_file=entities)
 
-    def tails(self, rank: int | None = None, *, ranks: str | Iterable[int] | None = None) -> "Tails":
-        """Each side's tail index, and the coverage that it predicts beside the measured."""
+    @command("tails", Stage.AUDIT)
+    def tails(self, rank: Rank = None, *, ranks: Ranks = None) -> "Tails":
+        """Estimate each side's tail index, and set the coverage that it predicts beside the measured."""
         from curator.audit.tables import round_ranks
         from curator.audit.tails import tails
 
         snapshot = self._snapshot()
-        listed = round_ranks(snapshot.graph) if ranks is None else options.ranks(ranks)
-        return tails(snapshot, sorted({*listed, *([] if rank is None else [Minimums.of(rank).per_user])}))
+        return tails(snapshot, sorted({*(ranks or round_ranks(snapshot.graph)), *([rank] if rank else [])}))
 
+    @command("waiting", Stage.AUDIT)
     def waiting(
         self,
-        rank: int | None = None,
+        rank: Rank = None,
         *,
-        min_per_user: int | None = None,
-        min_per_item: int | None = None,
-        coverage: float | Iterable[float] | None = None,
-        runs: int = 10,
-        time_limit: float = 30,
-        seed: int = 0,
+        min_per_user: MinPerUser = None,
+        min_per_item: MinPerItem = None,
+        coverage: Coverages = None,
+        runs: Runs = 10,
+        time_limit: TimeLimit = 30,
+        seed: Seed = 0,
         progress: OnProgress | None = None,
         stop: StopSignal | None = None,
     ) -> "Waiting":
-        """The passive samples that would reach each coverage, beside the planned tasks that reach it."""
+        """Compare the passive samples that would reach a coverage with the planned tasks that reach it."""
         from curator.audit.waiting import waiting
+        from curator.compute.graph.minimums import Minimums
 
         minimums, snapshot = Minimums.of(rank, min_per_user, min_per_item), self._snapshot()
-        given = coverage if isinstance(coverage, Iterable) else [] if coverage is None else [coverage]
-        shares = [options.share(share, "--coverage") for share in given]
-        runs, seed = (
-            options.whole(runs, "--runs", 1, options.MAX_RUNS),
-            options.whole(seed, "--seed", 0, MAX_SEED),
-        )
         if not snapshot.graph.num_observations:
             raise InputError("There are no observations to learn popularity from.", "Import some first.")
         plan = partial(_tasks_to_reach, snapshot, minimums, seed, stop)
-        return waiting(snapshot, minimums, shares, runs, seed, plan, Deadline(time_limit, progress, stop))
+        deadline = Deadline(time_limit, progress, stop)
+        return waiting(snapshot, minimums, list(coverage or ()), runs, seed, plan, deadline)
 
     @classmethod
     def reproduce(
@@ -127,7 +144,7 @@ class AuditVerbs(ProjectBase):
         """Regenerate the paper's figures and table 2 in the folder `out`, from the files under `data`."""
         from curator.findings.paper.reproduce import PaperSettings, reproduce
 
-        settings = PaperSettings(worlds, Minimums.of(cora_rank).per_user, seed, progress, stop)
+        settings = PaperSettings(worlds, cora_rank, seed, progress, stop)
         return reproduce(cls, Path(data).expanduser(), Path(out).expanduser(), settings)
 
     def _write_entities(self, audit: "Audit", path: Path) -> None:
@@ -155,14 +172,13 @@ def _completability(
         rows_of(snapshot, "users", pairs["user"].to_list(), "cells"),
         rows_of(snapshot, "items", pairs["item"].to_list(), "cells"),
     ]
-    seed = options.whole(seed, "--seed", 0, MAX_SEED)
     found, statuses = completability(snapshot.graph, rank, np.array(rows, np.int64), seed, deadline.check)
     if cells is None:
         return found
     return replace(found, cells=pairs.with_columns(status=pl.Series(statuses, dtype=pl.String)))
 
 
-def _fewest_tasks(graph: SampleGraph, thresholds: Ints) -> tuple[int | None, bool]:
+def _fewest_tasks(graph: "SampleGraph", thresholds: "Ints") -> tuple[int | None, bool]:
     from curator.store.engines.streamed import StreamedGraph
 
     if isinstance(graph, StreamedGraph):
@@ -177,7 +193,12 @@ def _fewest_tasks(graph: SampleGraph, thresholds: Ints) -> tuple[int | None, boo
 
 
 def _tasks_to_reach(
-    snapshot: "Snapshot", minimums: Minimums, seed: int, stop: StopSignal | None, target: int, seconds: float
+    snapshot: "Snapshot",
+    minimums: "Minimums",
+    seed: int,
+    stop: StopSignal | None,
+    target: int,
+    seconds: float,
 ) -> tuple[int | None, bool]:
     from curator.planning.estimates import fewest_tasks
 

@@ -7,6 +7,7 @@ import polars as pl
 
 from curator.compute.graph.sample import Ints, Side
 from curator.files import written_whole
+from curator.planning.options import objectives_that
 from curator.store.database import Connection, Database, frame, scalar
 from curator.store.orphans import IS_ORPHAN
 from curator.store.snapshot import stored_side
@@ -105,10 +106,10 @@ def task_window(database: Database, plan_id: int, offset: int, limit: int) -> li
 
 def latest_plan(database: Database) -> tuple[int | None, int | None]:
     """Its number, and the last rank that a plan assumed."""
-    query = """
+    query = f"""
         SELECT max(plan_id),
             arg_max(min_per_user, plan_id)
-                FILTER (min_per_user = min_per_item AND objective NOT IN ('test', 'settle'))
+                FILTER (min_per_user = min_per_item AND objective IN {objectives_that("aims_at_core")})
         FROM plans"""
     with database.reading() as connection:
         return connection.execute(query).fetchall()[0]

@@ -155,7 +155,7 @@ def test_coverage_per_predicate(kind):
     ]
     audit = project_of(triples, graph=kind).audit(3)
     core = nx.k_core(oracle([triple[:2] for triple in triples], kind), 3)
-    assert audit.predicates["predicate"].to_list() == ["knows", "likes"] and "rank one" in audit.caveats[0]
+    assert audit.predicates["predicate"].to_list() == ["knows", "likes"] and "rank one" in audit.summary[-1]
     for row in audit.predicates.to_dicts():
         own = oracle([triple[:2] for triple in triples if triple[2] == row["predicate"]], kind)
         assert row["facts"] == own.number_of_edges()

@@ -133,3 +133,16 @@ def test_each_group_of_people_is_told_the_items_that_it_was_not_heard_on(project
 def test_a_minimum_per_group_needs_groups_of_people(project, group):
     with pytest.raises(InputError, match="groups of people"):
         project.audit(1, group=group, min_per_group=1)
+
+
+def test_popquorn_has_items_that_a_race_was_never_heard_on(cli, public_data):
+    ratings = public_data / "popquorn-offensiveness/ratings.csv.gz"
+    found = cli("audit", ratings, "--rank", 5, "--group", "race", "--json").json["unheard"]
+    assert [found[race] for race in ("Black or African American", "Asian", "White")] == [433, 770, 0]
+    assert " 433\n" in cli("audit", ratings, "--group", "race").out.replace(" \n", "\n")
+    answers = pl.read_csv(ratings).group_by("race", "gender", "instance_id").len()
+    heard = answers.group_by("race", "gender").agg((pl.col("len") >= 2).sum()).rows()
+    crossed = cli(
+        "audit", ratings, "--rank", 5, "--group", "race,gender", "--min-per-group", 2, "--json"
+    ).json
+    assert crossed["unheard"] == {f"{race} × {gender}": 1500 - items for race, gender, items in heard}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from curator.audit.assembling import survey
+from curator.audit.result import survey
 from curator.campaign.scale_choice import AGREE
 from curator.campaign.status_figures import campaign_status
 from curator.compute.graph.minimums import Minimums
