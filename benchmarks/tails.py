@@ -8,7 +8,7 @@ import sys
 import numpy as np
 from scipy.stats import gamma, yulesimon
 
-from curator.audit.tail_fit import fit_tail
+from curator.audit.tails import fit_tail
 
 SIZE = 5_000
 LAWS = {

@@ -45,11 +45,11 @@ _LATE = {
 }
 
 if TYPE_CHECKING:
+    from curator.audit.arrivals import Waiting as Waiting
     from curator.audit.disagreement import CellRange as CellRange
     from curator.audit.disagreement import WorldsReport as WorldsReport
     from curator.audit.result import Audit as Audit
     from curator.audit.tails import Tails as Tails
-    from curator.audit.waiting import Waiting as Waiting
     from curator.browse.view import View as View
     from curator.campaign.form import Form as Form
     from curator.campaign.rehearsal.simulation import Rehearsal as Rehearsal

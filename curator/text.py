@@ -1,6 +1,7 @@
 """Small pieces of wording that every front end shares."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 _CONTROLS = {code: "\ufffd" for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"}
 # These turn the text after them around, so that a line can show something other than it holds.
@@ -53,3 +54,13 @@ def some(names: Sequence[str], shown: int = 5) -> str:
     """The first few names, each cut to a readable length, and how many more there are."""
     listed = ", ".join(shortened(name, 40) for name in names[:shown])
     return listed if len(names) <= shown else f"{listed} and {len(names) - shown:,} more"
+
+
+def both_sides(kind: str, nouns: Mapping[Any, str], users: float, items: float) -> str:
+    """As in "943 users and 1,682 items". An undirected graph has one side."""
+    first = count(users, nouns["users"])
+    return first if kind == "undirected" else f"{first} and {count(items, nouns['items'])}"
+
+
+def exclusions(kind: str, nouns: Mapping[Any, str], excluded: Mapping[Any, int]) -> str:
+    return f"Excluded: {both_sides(kind, nouns, excluded['users'], excluded['items'])}."

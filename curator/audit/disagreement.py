@@ -5,13 +5,12 @@ from typing import Any
 
 import polars as pl
 
-from curator.audit.wording import exclusions
 from curator.compute.graph.sample import Kind, Side
 from curator.compute.worlds.scale import WorkingScale
 from curator.output.charts import ResultChart, line_chart
 from curator.output.showing import Shown, sentences
 from curator.store.worlds import StoredCell
-from curator.text import count
+from curator.text import count, exclusions
 
 SHOWN = 20
 _PART_COLUMNS = ("cells", "median_max_nae", "area_max_nae", "median_pairwise_nae", "area_pairwise_nae")

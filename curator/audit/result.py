@@ -11,8 +11,7 @@ import polars as pl
 from curator.audit import tables
 from curator.audit.groups import grouping
 from curator.audit.partitions import BLANK
-from curator.audit.predicates import predicate_table
-from curator.audit.wording import both_sides, exclusions
+from curator.audit.tables import predicate_table
 from curator.compute.graph import coverage
 from curator.compute.graph.coverage import Share
 from curator.compute.graph.minimums import Minimums
@@ -22,7 +21,7 @@ from curator.output.blocks import Block, Chart, Column, Headline, NextStep, Row,
 from curator.output.charts import bar_chart, line_chart
 from curator.output.result import IF_PRESENT, INLINE, NOT_IN_JSON, Result, figure
 from curator.store.snapshot import Snapshot
-from curator.text import count, percent, quoted, singular
+from curator.text import both_sides, count, exclusions, percent, quoted, singular
 
 if TYPE_CHECKING:
     from curator.audit.completability import Completability

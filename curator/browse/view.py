@@ -9,9 +9,8 @@ import polars as pl
 
 from curator.audit import tables
 from curator.audit.groups import DEGREE_NAMES, grouping, suggested_groups
-from curator.browse.entities import Entity, EntityList, EntityQuery, entity_list, neighbour_list
-from curator.browse.matrix import MatrixMap, density_map
-from curator.browse.tasks import TaskList
+from curator.browse.lists import Entity, EntityList, EntityQuery, TaskList, entity_list, neighbour_list
+from curator.browse.maps import MatrixMap, density_map
 from curator.compute.graph import coverage
 from curator.compute.graph.caching import remembered
 from curator.compute.graph.minimums import MAX_RANK, Minimums

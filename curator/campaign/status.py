@@ -6,13 +6,12 @@ from typing import Any
 
 import polars as pl
 
-from curator.audit.wording import exclusions
 from curator.compute.graph.minimums import Minimums
 from curator.compute.graph.sample import Kind, Side
 from curator.output.charts import ResultChart, bar_chart
 from curator.output.showing import Shown, sentences
 from curator.store.links import LinkTurnout
-from curator.text import count, percent
+from curator.text import count, exclusions, percent
 
 STATES = ("planned", "sent", "answered", "declined", "expired")
 

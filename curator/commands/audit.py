@@ -17,10 +17,10 @@ from curator.files import apart_from
 from curator.options import Count, MinPerItem, MinPerUser, Option, Rank, RankNumber, Seconds, Seed, Share
 
 if TYPE_CHECKING:
+    from curator.audit.arrivals import Waiting
     from curator.audit.completability import Completability
     from curator.audit.result import Audit
     from curator.audit.tails import Tails
-    from curator.audit.waiting import Waiting
     from curator.compute.graph.minimums import Minimums
     from curator.compute.graph.sample import Ints, SampleGraph
     from curator.findings.paper.result import Reproduction
@@ -119,7 +119,7 @@ class AuditCommands(ProjectBase):
         stop: StopSignal | None = None,
     ) -> "Waiting":
         """Compare the passive samples that would reach a coverage with the planned tasks that reach it."""
-        from curator.audit.waiting import waiting
+        from curator.audit.arrivals import waiting
         from curator.compute.graph.minimums import Minimums
 
         minimums, snapshot = Minimums.of(rank, min_per_user, min_per_item), self._snapshot()

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from curator import Project
-from curator.audit.tail_fit import fit_tail
+from curator.audit.tails import fit_tail
 
 
 def pareto(rng, alpha, x_min, size, rounding=np.floor):

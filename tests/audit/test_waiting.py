@@ -2,8 +2,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from curator.audit import pareto
 from curator.audit.arrivals import UNSEEN_WEIGHT, samples_to_reach
+from curator.audit.tails import log10_samples_for_random_node, nodes_below, share_with_degree
 from curator.compute.graph.cores import core_mask
 
 
@@ -34,9 +34,9 @@ def test_the_simulation_agrees_with_drawing_every_sample(dense, kind):
 
 
 def test_the_closed_forms_give_table_2():
-    assert 10 ** pareto.log10_samples_for_random_node(2.5, 5, 1e7) == pytest.approx(5e6**3.5 / (2.5 * 5**2.5))
-    assert 9.9e6 < pareto.nodes_below(2.5, 5, 1e7, 100) < 1e7
-    assert [round(100 * pareto.share_with_degree(2.38, 8, rank), 1) for rank in (8, 10, 20, 100)] == [
+    assert 10 ** log10_samples_for_random_node(2.5, 5, 1e7) == pytest.approx(5e6**3.5 / (2.5 * 5**2.5))
+    assert 9.9e6 < nodes_below(2.5, 5, 1e7, 100) < 1e7
+    assert [round(100 * share_with_degree(2.38, 8, rank), 1) for rank in (8, 10, 20, 100)] == [
         100,
         58.8,
         11.3,

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from curator import InputError, Project
-from curator.browse.entities import EntityQuery
+from curator.browse.lists import EntityQuery
 from curator_datasets.demo import fill
 from curator_datasets.library import generate
 

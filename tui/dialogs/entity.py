@@ -24,7 +24,7 @@ from .dialog import Dialog, button
 if TYPE_CHECKING:
     import polars as pl
 
-    from curator.browse.entities import Entity, EntityList
+    from curator.browse.lists import Entity, EntityList
     from curator.browse.view import View
     from curator.compute.graph.sample import Side
 

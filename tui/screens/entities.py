@@ -9,7 +9,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Input, Select, Static
 
-from curator.browse.entities import EntityList, EntityQuery
+from curator.browse.lists import EntityList, EntityQuery
 
 from ..dialogs.data import exclude_where
 from ..dialogs.entity import MARK_KEYS, EntityDialog, entity_columns, toggle

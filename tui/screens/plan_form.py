@@ -12,7 +12,7 @@ from ..widgets.form import FieldForm
 from .plan_fields import NO_GROUPS, plan_fields
 
 if TYPE_CHECKING:
-    from curator.browse.tasks import Task
+    from curator.browse.lists import Task
     from curator.browse.view import GroupChoices, View
     from curator.planning.plan import Plan
 

@@ -11,7 +11,7 @@ from ..widgets.canvas import Meter
 from ..widgets.cells import Bar, Column, FrameRows, Made, number
 
 if TYPE_CHECKING:
-    from curator.browse.tasks import Task
+    from curator.browse.lists import Task
     from curator.browse.view import View
     from curator.compute.graph.sample import Side
     from curator.planning.curve import Curve

@@ -11,9 +11,9 @@ from ..widgets.chart import Axis, Line
 from ..widgets.fields import Field, amount, path, paths, share, whole
 
 if TYPE_CHECKING:
+    from curator.audit.arrivals import Waiting
     from curator.audit.result import Audit
     from curator.audit.tails import Tails
-    from curator.audit.waiting import Waiting
     from curator.campaign.rehearsal.simulation import Rehearsal
     from curator.findings.risk import Evaluation
 

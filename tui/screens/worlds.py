@@ -9,7 +9,7 @@ from textual.binding import BindingType
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Static
 
-from curator.browse.tiles import Tiles
+from curator.browse.maps import Tiles
 from curator.control import Progress
 from curator.shell import joined
 from curator.text import count

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from curator.audit.wording import exclusions
 from curator.campaign.rehearsal.rounds import Contest, Script, typical_tasks
 from curator.campaign.rehearsal.truth import Truth, ValuedPairs
 from curator.compute.graph.sample import SIDES, Ints, Kind, Mask, SampleGraph, Side, distinct_sides
@@ -21,7 +20,7 @@ from curator.planning.objectives import objective_named
 from curator.planning.problem import Pairs, Problem
 from curator.planning.request import Request
 from curator.store.snapshot import Snapshot
-from curator.text import count, percent
+from curator.text import count, exclusions, percent
 
 USUAL_RESPONSE = 0.8
 MAX_TASKS = 1_000_000

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from curator.audit import pareto
+from curator.audit.tails import log10_samples_for_random_node, nodes_below, share_with_degree
 from curator.findings.paper.result import Comparison
 
 if TYPE_CHECKING:
@@ -22,10 +22,10 @@ BOOK_CROSSING = {8: "100%", 10: "58.8%", 20: "11.3%", 100: "0.2%"}
 
 
 def table_2() -> list[Comparison]:
-    samples = 10 ** pareto.log10_samples_for_random_node(2.5, 5, 1e7)
-    thin = pareto.nodes_below(2.5, 5, 1e7, 100)
+    samples = 10 ** log10_samples_for_random_node(2.5, 5, 1e7)
+    thin = nodes_below(2.5, 5, 1e7, 100)
     law = "α = 2.5, x_min = 5, 10⁷ nodes"
-    shares = {rank: pareto.share_with_degree(2.38, 8, rank) for rank in BOOK_CROSSING}
+    shares = {rank: share_with_degree(2.38, 8, rank) for rank in BOOK_CROSSING}
     return [
         Comparison(
             "Table 2",

@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 
 from curator.audit.result import Audit
-from curator.audit.wording import both_sides, exclusions
 from curator.campaign.status import Status
 from curator.compute.graph.minimums import Minimums
 from curator.compute.graph.sample import SIDES, Ints, Side
@@ -14,7 +13,7 @@ from curator.findings.report.blocks import Block, Flag, TableBlock
 from curator.findings.report.filtering import CutOff
 from curator.output.charts import line_chart
 from curator.store.rounds import PlanRecord
-from curator.text import count, percent, singular
+from curator.text import both_sides, count, exclusions, percent, singular
 
 USUAL_RANKS = (1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 500, 1000)
 _AIMS = {

@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from curator.audit.wording import exclusions
 from curator.campaign.spelling import as_value
 from curator.findings.results.comparing import WIDE
 from curator.findings.results.tallies import ENOUGH_ANSWERS, ENOUGH_LABELS
 from curator.output.charts import ResultChart, bar_chart, interval_chart
-from curator.text import count, percent
+from curator.text import count, exclusions, percent
 
 if TYPE_CHECKING:
     from curator.findings.results.result import ItemResults

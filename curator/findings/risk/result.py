@@ -5,12 +5,11 @@ from typing import Any
 
 import polars as pl
 
-from curator.audit.wording import exclusions
 from curator.compute.graph.sample import Kind, Side
 from curator.compute.worlds.run_result import Quality
 from curator.output.charts import ResultChart, interval_chart
 from curator.output.showing import Shown, sentences
-from curator.text import count, percent
+from curator.text import count, exclusions, percent
 
 RISK_COLUMNS = {"model": str, "part": str, "is_group": bool, "test_rows": int} | dict.fromkeys(
     ("estimate", "weighted_estimate", "lowest", "highest", "sampling_margin", "epsilon", "within_epsilon",

@@ -1,8 +1,9 @@
-"""The matrix as a map: users down, items across, the deepest cores first. Every core is then a corner."""
+"""The matrix and the worlds' disagreement as maps, from which a picture of any size is read."""
 
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from curator.compute.graph.caching import remembered
 from curator.compute.graph.coverage import depths
@@ -60,3 +61,25 @@ def _bins(graph: SampleGraph, side: Side) -> Ints:
     bins = np.empty(len(order), np.int16)
     bins[order] = np.arange(len(order)) * min(len(order), MAX_BINS) // max(1, len(order))
     return bins
+
+
+class Tiles:
+    def __init__(self, tiles: pl.DataFrame) -> None:
+        self._tiles = tiles
+        self._places = tiles.select("row", "column").to_numpy().astype(int)
+        self._shape = self._places.max(axis=0, initial=0) + 1
+
+    def shades(self, height: int, width: int) -> Floats:
+        grid = np.zeros(self._shape)
+        grid[tuple(self._places.T)] = self._tiles["nae"]
+        rows, columns = (
+            ((np.arange(pixels) + 0.5) * tiles / pixels).astype(int)
+            for pixels, tiles in zip((height, width), self._shape, strict=True)
+        )
+        return grid[np.ix_(rows, columns)].clip(0, 1)
+
+    def cell_near(self, down: float, across: float) -> tuple[str, str] | None:
+        if self._tiles.is_empty():
+            return None
+        nearest = abs(self._places + 0.5 - self._shape * (down, across)).sum(axis=1).argmin()
+        return self._tiles.select("user", "item").row(int(nearest))

@@ -1,7 +1,7 @@
-"""Lists of entities. A list is an array of stored numbers, and only a window of it is ever given names."""
+"""Lists of entities and of tasks. Only a window of a list is ever given names."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from curator.compute.graph.caching import remembered
 from curator.compute.graph.minimums import Minimums
 from curator.compute.graph.sample import Ints, Side
 from curator.store import browse
+from curator.store.database import Database
 from curator.store.snapshot import Snapshot, stored_side
 
 Show = Literal["all", "outside", "inside", "marked", "excluded"]
@@ -120,3 +121,23 @@ def _sorted_rows(snapshot: Snapshot, side: Side, sort: Sort, descending: bool, r
         figure = graph.degrees if sort == "degree" else coverage.depths(graph)
     keys = (figure.astype(np.int64) << 32 | graph.degrees)[graph.nodes(side)]
     return np.argsort(-keys if descending else keys, kind="stable")
+
+
+class Task(NamedTuple):
+    task_id: str
+    user: str
+    user_label: str | None
+    item: str
+    item_label: str | None
+    reason: str
+    state: str
+
+
+@dataclass(frozen=True, eq=False)
+class TaskList:
+    database: Database
+    plan_id: int
+    total: int
+
+    def window(self, offset: int, limit: int) -> list[Task]:
+        return [Task(*row) for row in browse.task_window(self.database, self.plan_id, offset, limit)]
