@@ -6,7 +6,7 @@ import pytest
 from curator.audit import completability as module
 from curator.audit.completability import completability
 from curator.compute.graph.sample import SampleGraph
-from curator.compute.rigidity import field
+from curator.compute.rigidity import exact
 from curator.deadline import OutOfTime
 
 KINDS = ["bipartite", "directed", "undirected"]
@@ -84,7 +84,7 @@ def test_a_test_that_runs_out_of_time_says_unknown(dense, probes_only):
 
 def test_null_space_is_exact_across_panels_and_long_sums():
     rng = np.random.default_rng(0)
-    rows = field.product(field.random_residues(rng, 700, 620), field.random_residues(rng, 620, 650))
-    basis, independent = field.null_space(rows, lambda: None)
+    rows = exact.product(exact.random_residues(rng, 700, 620), exact.random_residues(rng, 620, 650))
+    basis, independent = exact.null_space(rows, lambda: None)
     assert basis.shape == (650, 30) and independent[:620].all() and not independent[620:].any()
-    assert not (rows.astype(np.int64) @ basis.astype(np.int64) % field.PRIME).any()
+    assert not (rows.astype(np.int64) @ basis.astype(np.int64) % exact.PRIME).any()

@@ -10,8 +10,7 @@ from curator.compute.graph.coverage import depths
 from curator.compute.graph.sample import Floats, Ints, Mask, SampleGraph
 from curator.compute.rigidity import exact, probes
 from curator.compute.rigidity.block import Block, slots_in
-from curator.compute.rigidity.exact import ExactDraw
-from curator.compute.rigidity.field import random_residues
+from curator.compute.rigidity.exact import ExactDraw, random_residues
 from curator.compute.rigidity.freedom import Freedom
 from curator.deadline import OutOfTime
 

@@ -10,8 +10,7 @@ import numpy as np
 
 from curator.compute.graph.sample import Floats, Ints, Mask
 from curator.compute.pairing.market import Market
-from curator.compute.rigidity.exact import Motions
-from curator.compute.rigidity.field import reduced
+from curator.compute.rigidity.exact import Motions, reduced
 from curator.compute.rigidity.kernels import PRIME
 from curator.planning.effort import Effort
 from curator.planning.problem import Pairs

@@ -11,9 +11,8 @@ from curator.compute.graph.sample import Ints, Mask, SampleGraph
 from curator.compute.pairing.market import Market
 from curator.compute.rigidity import exact
 from curator.compute.rigidity.block import Block, mask_of
-from curator.compute.rigidity.bodies import seed_size
 from curator.compute.rigidity.exact import ExactDraw, Motions, with_generic_points
-from curator.compute.rigidity.freedom import Freedom, freedom
+from curator.compute.rigidity.freedom import Freedom, freedom, seed_size
 from curator.deadline import OutOfTime
 from curator.planning.effort import Effort
 from curator.planning.objectives.identify import outside, small
