@@ -9,8 +9,7 @@ from scipy import stats
 
 from curator.campaign.scale_choice import AGREE, STARS
 from curator.findings.results.answers import AnswerSet
-from curator.findings.results.comparing import compare
-from curator.findings.results.tallies import mean_columns, tally
+from curator.findings.results.tallies import compare, mean_columns, tally
 from tests.results.test_intervals import LAWS
 
 DRAWS, SURVEYS, ITEMS = 10_000, 200, 30

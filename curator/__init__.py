@@ -66,7 +66,7 @@ if TYPE_CHECKING:
     from curator.data.splitting import TrainTestSplit as TrainTestSplit
     from curator.findings.paper.result import Reproduction as Reproduction
     from curator.findings.rank.result import RankLimit as RankLimit
-    from curator.findings.report.writing import Report as Report
+    from curator.findings.report.document import Report as Report
     from curator.findings.results.result import ItemResults as ItemResults
     from curator.findings.risk.result import Evaluation as Evaluation
     from curator.findings.verdict.result import ModelVerdict as ModelVerdict

@@ -6,7 +6,7 @@ from curator.commands.campaign import CampaignVerbs
 from curator.commands.data import DataVerbs
 from curator.commands.dump import DumpVerbs
 from curator.commands.plan import PlanVerbs
-from curator.commands.results import ResultsVerbs
+from curator.commands.results import ResultsCommands
 from curator.commands.serving import ServingVerbs
 from curator.commands.verdict import VerdictVerbs
 from curator.commands.worlds import WorldsVerbs
@@ -21,7 +21,7 @@ class Project(
     WorldsVerbs,
     CampaignVerbs,
     ServingVerbs,
-    ResultsVerbs,
+    ResultsCommands,
     VerdictVerbs,
 ):
     """A dataset with its plans and tasks, in one DuckDB file or in memory.

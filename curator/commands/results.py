@@ -15,11 +15,11 @@ from curator.files import apart_from
 
 if TYPE_CHECKING:
     from curator.findings.rank.result import RankLimit
-    from curator.findings.report.writing import Report
+    from curator.findings.report.document import Report
     from curator.findings.results.result import ItemResults
 
 
-class ResultsVerbs(ProjectBase):
+class ResultsCommands(ProjectBase):
     def results(
         self,
         method: str | None = None,
@@ -35,7 +35,7 @@ class ResultsVerbs(ProjectBase):
         `method` is mean, majority or dawid-skene, and by default follows the data. `gold` is a table of items
         and true labels. `out` and `workers` name files for the items' table and the workers'.
         """
-        from curator.findings.results import assembling
+        from curator.findings.results import assembly as assembling
         from curator.findings.results.answers import load_answers
         from curator.output.spreadsheet import table_ending, write_table
 
@@ -89,7 +89,7 @@ class ResultsVerbs(ProjectBase):
         disagree, when no rank is given.
         """
         from curator.compute.graph.minimums import Minimums
-        from curator.findings.report.writing import write_report
+        from curator.findings.report.document import write_report
 
         given = (rank, min_per_user, min_per_item)
         minimums = None if given == (None, None, None) else Minimums.of(*given)

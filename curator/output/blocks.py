@@ -87,6 +87,7 @@ class Column:
     format: Callable[[Any], str | SharesCell] = plain
     is_text: bool = False  # aligned left, as the first column always is
     side: str | None = None
+    sort: str = ""  # the key that a screen sorts by, where `value` is a function
 
     def cell(self, row: Row) -> str | SharesCell:
         value = row[self.value] if isinstance(self.value, str) else self.value(row)

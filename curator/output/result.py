@@ -31,6 +31,11 @@ def json_key(key: str) -> dict[str, str]:
     return {"key": key}
 
 
+def json_form(convert: Callable[[Any], Any]) -> dict[str, Any]:
+    """For a field that programs read in another shape than Python does."""
+    return {"form": convert}
+
+
 class Sentences(tuple[str, ...]):
     """The same whether it is read or called."""
 
@@ -111,7 +116,11 @@ def _entries(value: Any) -> Iterator[tuple[str, Any]]:
         if rule == INLINE["json"]:
             yield from as_json(inner).items()
         else:
-            yield one.metadata.get("key", one.name), as_json(inner)
+            yield one.metadata.get("key", one.name), as_json(one.metadata.get("form", _itself)(inner))
     for kind in reversed(type(value).__mro__):
         names = (name for name, member in vars(kind).items() if type(member) is figure)
         yield from ((name, as_json(getattr(value, name))) for name in names)
+
+
+def _itself(value: Any) -> Any:
+    return value

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from curator.findings.results.intervals import share_interval
-from curator.findings.results.tallies import mean_columns
+from curator.findings.results.tallies import mean_columns, share_interval
 
 STARS = np.arange(1.0, 6)
 LAWS = {

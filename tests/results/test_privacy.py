@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from curator import Project
-from curator.findings.report.privacy import OTHERS, Disclosures, publishable
+from curator.output.privacy import OTHERS, Disclosures, publishable
 
 
 def exposes_a_few(parts, people):

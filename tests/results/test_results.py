@@ -77,7 +77,7 @@ def test_groups_that_think_alike_are_seldom_said_to_differ(values, chances):
     from dataclasses import replace
 
     from curator.findings.results.answers import load_answers
-    from curator.findings.results.assembling import sum_up, with_groups
+    from curator.findings.results.assembly import sum_up, with_groups
 
     rng = np.random.default_rng(0)
     snapshot = survey(rng, values, lambda *_: chances, items=10)._snapshot()

@@ -97,7 +97,7 @@ class BlockTable(TableView):
 
 def _fitted(column: blocks.Column, cells: list[str], is_text: bool) -> Column:
     """Text gives way where the table is too wide, and figures never do."""
-    sort = column.value if isinstance(column.value, str) else ""
+    sort = column.value if isinstance(column.value, str) else column.sort
     widest = min(MOST_TEXT_WIDTH, max(map(cell_len, [column.heading + ("↑" if sort else ""), *cells])))
     width = min(widest, LEAST_TEXT_WIDTH) if is_text else widest
     return Column(

@@ -8,10 +8,10 @@ import polars as pl
 from curator.compute.graph.sample import Ints, Mask
 from curator.findings.report.blocks import Block, Section, TableBlock
 from curator.findings.report.item_tables import figures, group_name, item_table, protection, title_of
-from curator.findings.report.privacy import FEWEST_PEOPLE
 from curator.findings.report.published import PublicResults
-from curator.findings.results.comparing import WIDE
+from curator.findings.results.tallies import WIDE
 from curator.output.charts import bar_chart
+from curator.output.privacy import FEWEST_PEOPLE
 from curator.store.snapshot import Snapshot
 from curator.text import count, singular
 

@@ -11,8 +11,8 @@ from curator.campaign.status import Status
 from curator.compute.graph import coverage
 from curator.compute.graph.minimums import Minimums
 from curator.compute.graph.sample import Ints
-from curator.findings.report import privacy
 from curator.findings.report.blocks import Block, TableBlock
+from curator.output import privacy
 from curator.store.snapshot import Snapshot
 from curator.text import percent
 

@@ -7,9 +7,9 @@ import polars as pl
 
 from curator.audit.partitions import BLANK
 from curator.findings.report.blocks import Block, SharesCell, TableBlock
-from curator.findings.report.privacy import DAGGER, FEWEST_PEOPLE
 from curator.findings.report.published import PublicResults
 from curator.findings.results.result import ItemResults
+from curator.output.privacy import DAGGER, FEWEST_PEOPLE
 from curator.text import count, singular
 
 LISTED, GROUPS_BESIDE, MOST_IN_A_BAR = 20, 5, 5

@@ -8,10 +8,10 @@ import polars as pl
 from curator.audit.groups import grouping
 from curator.audit.partitions import BLANK
 from curator.compute.graph.sample import Ints, Mask
-from curator.findings.report import privacy
-from curator.findings.results import assembling
+from curator.findings.results import assembly as assembling
 from curator.findings.results.answers import AnswerSet
 from curator.findings.results.result import ItemResults
+from curator.output import privacy
 from curator.store.snapshot import Snapshot
 
 # A group's figure on an item may take in a few outsiders' answers, up to this share of its own.

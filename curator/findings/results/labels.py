@@ -17,8 +17,7 @@ from curator.data.readers.names import first_named, is_index
 from curator.data.readers.opening import open_table
 from curator.errors import InputError
 from curator.findings.results.answers import AnswerSet
-from curator.findings.results.intervals import share_interval
-from curator.findings.results.tallies import stored_values
+from curator.findings.results.tallies import share_interval, stored_values
 from curator.notices import notice
 from curator.store.snapshot import Snapshot
 from curator.text import count, quoted, some

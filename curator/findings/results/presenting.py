@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from curator.campaign.spelling import as_value
-from curator.findings.results.comparing import WIDE
-from curator.findings.results.tallies import ENOUGH_ANSWERS, ENOUGH_LABELS
+from curator.findings.results.tallies import ENOUGH_ANSWERS, ENOUGH_LABELS, WIDE
 from curator.output.charts import ResultChart, bar_chart, interval_chart
 from curator.text import count, exclusions, percent
 

@@ -16,7 +16,6 @@ from curator.data.predictions.frames import frame_figures
 from curator.data.predictions.measures import Measure, measure_named
 from curator.data.predictions.reading import read_models
 from curator.errors import InputError
-from curator.findings.report.privacy import safe_groups
 from curator.findings.risk.parts import Parts
 from curator.findings.verdict.estimating import Estimator, pairs_of
 from curator.findings.verdict.figures import Judging
@@ -27,6 +26,7 @@ from curator.findings.verdict.lining_up import LineUp, line_up
 from curator.findings.verdict.part_estimates import PartEstimates
 from curator.findings.verdict.passive import add_passive_claims
 from curator.findings.verdict.random_test import RandomTest
+from curator.output.privacy import safe_groups
 from curator.store import drawn_tests
 from curator.store.snapshot import Snapshot
 from curator.text import count, quoted

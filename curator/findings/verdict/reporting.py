@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from curator.findings.report.blocks import Block, Flag, TableBlock
-from curator.findings.report.privacy import FEWEST_PEOPLE
 from curator.findings.verdict.result import text_tables, verdict_of
 from curator.findings.verdict.wording import headlines, sentences_of
+from curator.output.privacy import FEWEST_PEOPLE
 from curator.store import drawn_tests
 from curator.store.snapshot import Snapshot
 

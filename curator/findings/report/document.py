@@ -19,7 +19,7 @@ from curator.findings.report.groups import groups_part
 from curator.findings.report.item_tables import results_part
 from curator.findings.report.published import public_results
 from curator.findings.results.answers import AnswerSet, load_answers
-from curator.findings.results.assembling import usual_group
+from curator.findings.results.assembly import usual_group
 from curator.findings.verdict.reporting import verdict_part
 from curator.notices import notice
 from curator.output.showing import Sentences, Shown

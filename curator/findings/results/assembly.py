@@ -13,10 +13,9 @@ from curator.compute.graph.sample import Ints, Mask
 from curator.errors import InputError
 from curator.findings.results import labels as labelling
 from curator.findings.results.answers import AnswerSet
-from curator.findings.results.comparing import compare, compares_shares
 from curator.findings.results.labels import gold_classes
 from curator.findings.results.result import ItemResults
-from curator.findings.results.tallies import ENOUGH_ANSWERS, mean_columns, tally
+from curator.findings.results.tallies import ENOUGH_ANSWERS, compare, compares_shares, mean_columns, tally
 from curator.store.snapshot import Snapshot
 from curator.text import quoted
 
