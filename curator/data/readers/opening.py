@@ -13,8 +13,7 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from curator.data.readers import jsonl, limits, sheets
-from curator.data.readers import layouts as graphs
+from curator.data.readers import graphs, jsonl, limits, sheets
 from curator.data.readers.archives import NOT_DATA, File, locate
 from curator.data.readers.delimited import delimited_table
 from curator.data.readers.headers import HeaderHints
