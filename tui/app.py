@@ -134,6 +134,7 @@ class CuratorApp(Host, inherit_bindings=False):
     def set_rank(self, rank: int) -> None:
         if self.desk is not None:
             self.desk.rank = max(1, min(rank, self.desk.view.max_rank))
+            self.desk.rank_is_guess = False
             self.page.catch_up()
 
     def fail(self, error: Exception) -> None:
@@ -172,7 +173,8 @@ class CuratorApp(Host, inherit_bindings=False):
         if desk.view is None:
             remembered = self.settings.rank_of(desk.path)
             self.settings.remember(desk.path, remembered)
-            desk.rank = remembered or view.first_rank
+            desk.rank = remembered or view.planned_rank or view.telling_rank()
+            desk.rank_is_guess = not (remembered or view.planned_rank)
         desk.view = view
         for screen in {self.page, self.screen}:
             if isinstance(screen, Base | Dialog):
@@ -190,7 +192,7 @@ class CuratorApp(Host, inherit_bindings=False):
 
     def _remember(self) -> None:
         if self.desk is not None and self.desk.view is not None:
-            self.settings.remember(self.desk.path, self.desk.rank)
+            self.settings.remember(self.desk.path, 0 if self.desk.rank_is_guess else self.desk.rank)
 
 
 def _copy_natively(text: str) -> None:

@@ -46,6 +46,7 @@ class Desk:
     project: "Project" = field(init=False)
     view: "View" = None  # type: ignore[assignment]
     rank: int = 0
+    rank_is_guess: bool = False  # neither the user nor a plan has chosen it
     stamp: object = None  # of the file, when the view was taken
 
     @property

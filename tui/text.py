@@ -68,4 +68,5 @@ def _style(role: str) -> str:
 def group_title(spec: str, nouns: Mapping[Any, str]) -> str:
     """`users:region` as "region (readers)"."""
     side, _, rest = spec.partition(":")
-    return f"{rest} ({nouns[side]})" if side in nouns and rest else spec
+    name = "yes/no columns" if rest == "flags" else rest
+    return f"{name} ({nouns[side]})" if side in nouns and rest else spec

@@ -20,7 +20,7 @@ from curator.store import browse
 from curator.store.snapshot import Snapshot, stored_side
 from curator.text import quoted
 
-TELLING_COVERAGE = 0.65  # a first look should show both an inside and an outside
+TELLING_COVERAGE = 0.65
 FIRST_BUDGETS = (20, 50, 100, 200, 500, 1000)
 
 
@@ -30,6 +30,7 @@ class Group(NamedTuple):
     in_core: int
     share: float
     curve: Floats  # its share at every rank
+    unheard: int | None
 
 
 class GroupChoices(NamedTuple):
@@ -44,9 +45,10 @@ class GroupTable:
     side: Side
     names: list[str]
     in_core: Ints  # groups by ranks
+    unheard: dict[str, int]  # empty unless they are groups of people
 
     def at(self, rank: int) -> list[Group]:
-        """The worst covered first, and among those the largest."""
+        """The worst covered first, then the least heard, then the largest."""
         totals, inside = self.in_core[:, 0], self.in_core[:, min(rank, self.in_core.shape[1] - 1)]
         curves = self.in_core / totals[:, None]
         return [
@@ -56,8 +58,11 @@ class GroupTable:
                 int(inside[place]),
                 inside[place] / totals[place],
                 curves[place],
+                self.unheard.get(self.names[place]),
             )
-            for place in np.lexsort((-totals, inside / totals))
+            for place in np.lexsort(
+                (-totals, [-self.unheard.get(name, 0) for name in self.names], inside / totals)
+            )
         ]
 
 
@@ -85,8 +90,8 @@ class View:
             shapes = {
                 side: browse.shape_of_names(snapshot.database, stored_side(self.kind, side)) for side in SIDES
             }
-            self.latest_plan, planned_rank = browse.latest_plan(snapshot.database)
-        self.first_rank = planned_rank or self._telling_rank()
+            self.latest_plan, self.planned_rank = browse.latest_plan(snapshot.database)
+        self.has_predicates = snapshot.has_predicates
         self.id_length = {side: length for side, (length, _) in shapes.items()}
         self.titled = {side: titled for side, (_, titled) in shapes.items()}
 
@@ -106,10 +111,12 @@ class View:
     def group_choices(self) -> GroupChoices:
         return _group_choices(self._snapshot)
 
-    def groups(self, spec: str) -> GroupTable:
+    def groups(self, spec: str, min_per_group: int = 1) -> GroupTable:
         groups = grouping(self._snapshot, spec)
         in_core = tables.group_curves(self._snapshot, spec)["in_core"].to_numpy()
-        return GroupTable(groups.side, list(groups.members), in_core.reshape(-1, len(self.curve)))
+        are_people = tables.are_people(self._snapshot, spec)
+        unheard = tables.unheard(self._snapshot, spec, min_per_group) if are_people else {}
+        return GroupTable(groups.side, list(groups.members), in_core.reshape(-1, len(self.curve)), unheard)
 
     def entities(self, query: EntityQuery, rank: int) -> EntityList:
         return entity_list(self._snapshot, query, rank)
@@ -151,7 +158,8 @@ class View:
             raise InputError(f"{path} is already there.", "Choose another name.")
         browse.copy_project(self._snapshot.database, path)
 
-    def _telling_rank(self) -> int:
+    def telling_rank(self) -> int:
+        """A round rank for a first look, which shows both an inside and an outside."""
         ranks = [rank for rank in tables.ROUND_RANKS if 1 < rank <= self.max_core] or [2]
         return min(ranks, key=lambda rank: abs(self.at(rank)["coverage"] - TELLING_COVERAGE))
 

@@ -24,7 +24,9 @@ async def test_one_key_moves_the_rank_and_every_screen_follows(use, library):
     audit = Project.open(library).audit(12, group="region")
     outside = audit.users.total - audit.users.in_core
     async with use(library) as user:
+        assert "This one is a guess" in user.text
         await user.press("plus", "l", "right", "h")
+        assert "guess" not in user.text
         assert user.app.desk.rank == 12
         assert f"At rank 12, {outside} readers" in user.text
         assert user.app.screen.query_one("#map").core == (audit.users.share, audit.items.share)
@@ -32,6 +34,7 @@ async def test_one_key_moves_the_rank_and_every_screen_follows(use, library):
         await user.press("2")
         worst = min(audit.groups, key=lambda name: audit.groups[name].share)
         assert table(user).row[:3] == (worst, audit.groups[worst].total, audit.groups[worst].in_core)
+        assert table(user).row.unheard == audit.unheard[worst]
         await user.press("enter")
         assert table(user).total == audit.groups[worst].total
         await user.press("escape", "3", "f")

@@ -119,16 +119,18 @@ class ProjectScreen(Base):
         *,
         fixed: Mapping[str, Any] | None = None,
         first: Sequence[str] | None = None,
+        only: Sequence[str] | None = None,
         without: Collection[str] = (),
         changes: Mapping[str, Mapping[str, Any]] | None = None,
         **more: Any,
     ) -> None:
         """Ask for a command's options as `declared_fields` has them, and run it with those and the `fixed`.
 
-        `then` gets the result and the values. Without it the result is shown in a dialog.
+        `only` leaves out every other option. `then` gets the result and the values, and without it the
+        result is shown in a dialog.
         """
         desk, fixed = self.desk, dict(fixed or {})
-        options = declaration(name).options
+        options = {key: one for key, one in declaration(name).options.items() if only is None or key in only}
 
         def done(values: dict[str, Any]) -> None:
             result = values.pop("result")
@@ -139,7 +141,7 @@ class ProjectScreen(Base):
 
         self.ask(
             title,
-            declared_fields(options, self.view.nouns, first, [*without, *fixed], changes),
+            declared_fields(options, self.view.nouns, first or only, [*without, *fixed], changes),
             done,
             command=lambda values: desk.line(name, values | fixed),
             work=lambda values, progress, stop: desk.run(name, values | fixed, progress, stop),

@@ -8,14 +8,20 @@ from textual.containers import Horizontal, Vertical
 from textual.content import Content
 from textual.widgets import Static
 
-from curator.text import count
+from curator.text import count, exclusions
 
 from ..keys import key
 from ..text import Part, capital, rich
+from ..theme import SIDE_ROLES
 from ..widgets.canvas import Meter, Meters
 from ..widgets.chart import SHARES, Axis, Chart, Line
 from ..widgets.matrix import Matrix
 from .page import Page
+
+GUESSED_RANK = (
+    "The rank is how many hidden factors you assume. This one is a guess, picked to leave some "
+    "in and some out. L tests the data for the lowest, and r sets yours."
+)
 
 
 class CoverageScreen(Page):
@@ -81,27 +87,33 @@ class CoverageScreen(Page):
     def _headline(self, figures: dict[str, float]) -> Content:
         view, rank = self.view, self.desk.rank
         outside = [count(view.totals[side] - figures[side], view.nouns[side]) for side in view.sides]
-        excluded = [
-            count(view.excluded[side], view.nouns[side]) for side in view.sides if view.excluded[side]
-        ]
-        first: list[Part] = [(f"At rank {rank}, ", "bold")]
+        lines: list[Part] = [(f"At rank {rank}, ", "bold")]
         if not view.totals["observations"]:
-            first, then = [("There are no observations yet.", "bold")], "Press O to import a file."
-            if view.totals["users"] and view.totals["items"]:
-                then = "Press p to plan the first round, or O to import a file."
-        elif figures["coverage"] == 1:
-            first.append(("everything passes the core condition.", "success bold"))
+            can_plan = view.totals["users"] and view.totals["items"]
+            then = (
+                "Press p to plan the first round, or O to import a file."
+                if can_plan
+                else "Press O to import a file."
+            )
+            return rich(("There are no observations yet.\n", "bold"), (then, "muted"))
+        if figures["coverage"] == 1:
+            lines.append(("everything passes the core condition.", "success bold"))
             then = "That is necessary, not sufficient. Try a higher rank."
         elif figures["coverage"] == 0:
-            first.append(("nothing can be validated.", "accent bold"))
+            lines.append(("nothing can be validated.", "accent bold"))
             then = f"The core is empty: the deepest is at rank {view.max_core}."
         else:
-            first += [(" and ".join(outside), "accent bold"), (" cannot be validated.", "bold")]
-            then = "The rest pass the core condition. The rank is your assumption."
-        left_out = f"Excluded: {' and '.join(excluded) or 'none'}."
-        return rich(
-            *first, "\n", (f"{then} {left_out}" if excluded or self.size.width >= 100 else then, "muted")
-        )
+            lines += [(" and ".join(outside), "accent bold"), (" cannot be validated.", "bold")]
+            then = f"The rest are the core: each has {count(rank, 'observations')} or more within it."
+        if any(view.excluded.values()):
+            then += " " + exclusions(view.kind, view.nouns, view.excluded)
+        lines.append((f"\n{then}", "muted"))
+        if self.desk.rank_is_guess:
+            lines.append((f"\n{GUESSED_RANK}", "muted"))
+        if view.kind == "bipartite" and not view.titled["items"]:
+            untitled = f"The {view.nouns['items']} have no titles, so people would see bare ids. A adds some."
+            lines.append((f"\n! {untitled}", "warning"))
+        return rich(*lines)
 
     def _meters(self, figures: dict[str, float]) -> list[Meter]:
         view = self.view
@@ -110,7 +122,7 @@ class CoverageScreen(Page):
         meters = [
             Meter(name, figures[f"{part[:-1]}_coverage"], f"{figures[part]:,} of {view.totals[part]:,}", role)
             for (part, name), role in zip(
-                names.items(), ("primary", "accent", "muted")[-len(names) :], strict=True
+                names.items(), (*(SIDE_ROLES[side] for side in view.sides), "muted"), strict=True
             )
         ]
         cells = figures["cell_coverage"]

@@ -1,7 +1,7 @@
 """Groups: who is left out most."""
 
 from functools import partial
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from textual import on
 from textual.app import ComposeResult
@@ -9,6 +9,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Container, Horizontal
 from textual.widgets import Select, Static
 
+from curator.audit.result import least_heard
 from curator.text import percent
 
 from ..keys import key
@@ -16,7 +17,6 @@ from ..text import Part, brief, group_title, rich
 from ..theme import SIDE_ROLES
 from ..widgets.cells import Bar, Column, Spark, number
 from ..widgets.chart import SHARES, Axis, Chart, Line
-from ..widgets.fields import Field
 from ..widgets.form import Menu
 from ..widgets.table import TableView
 from .page import Page
@@ -33,7 +33,8 @@ class GroupsScreen(Page):
     HELP = """
         The share of each group that passes the core condition, the worst first. A model's test score says
         nothing about the members outside the core. Mind the sizes: in a small group one member moves the
-        share a lot.
+        share a lot. A group of people can be wholly in the core and still not have answered on some items:
+        "unheard" counts those.
 
         Groups come from attributes. Lists such as genres put an entity in several groups, numbers fall into
         bins, and blanks form a group of their own. Degree and popularity need no attributes: they count
@@ -41,13 +42,14 @@ class GroupsScreen(Page):
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         key("b", "step(1)", "group by", "Group by the next attribute", id="next-attribute"),
-        key("B", "custom", "", "Group by an attribute of your own spelling, or set its bins"),
+        key("B", "custom", "cross", "Type the groups: cross two attributes, or set bins"),
         key("A", "attributes", "add attributes", "Add titles and attributes from a file"),
         Binding("left,h", "step(-1)", show=False),
         Binding("right,l", "step(1)", show=False),
     ]
     groups: "GroupTable | None" = None
     _counted = ""  # the spec of `groups`
+    _least = 1  # answers from a group, for it to count as heard on an item
     _own_specs: tuple[str, ...] = ()
 
     def body(self) -> ComposeResult:
@@ -78,24 +80,30 @@ class GroupsScreen(Page):
         self.query_one(Menu).action_step(by)
 
     def action_custom(self) -> None:
-        about = "Such as age:18,25,35 or age:bins=4 or genre:split=| or items:language."
-
-        def offer(values: dict) -> None:
+        def offer(_: object, values: dict[str, Any]) -> None:
             self._own_specs += (values["group"],)
+            self._least = values["min_per_group"] or 1
             self._offer([spec for spec in self.query_one(Menu).values if spec], values["group"])
 
-        field = Field("group", "Group by", about, default=self.spec, required=True)
-        self.ask("Group by", [field], offer, work=lambda values, *_: self.view.groups(values["group"]))
+        self.ask_to_run(
+            "audit",
+            "Group by",
+            offer,
+            fixed={"rank": self.desk.rank},
+            only=["group", "min_per_group"],
+            changes={"group": {"default": self.spec, "required": True}},
+            scripted=False,
+        )
 
     @on(Select.Changed)
     def _load(self) -> None:
-        view, spec = self.view, self.spec
+        view, spec, least = self.view, self.spec, self._least
         if spec:
             self.query_one(TableView).cursor = 0
             if spec != self._counted:
                 self.query_one(TableView).outdate()
                 self._say((f"Counting by {group_title(spec, view.nouns)}…", "muted"))
-            self.app.work.fetch(self, "groups", lambda: view.groups(spec), partial(self._take, spec))
+            self.app.work.fetch(self, "groups", lambda: view.groups(spec, least), partial(self._take, spec))
 
     @on(TableView.Moved)
     def _chart(self, event: TableView.Moved) -> None:
@@ -146,18 +154,29 @@ class GroupsScreen(Page):
                 (f"{percent(worst.share)} in “{brief(worst.name, 20)}”", "accent bold"),
                 (f" to {percent(best.share)} in “{brief(best.name, 20)}”.", "bold"),
             ]
+        heard, items = [], self.view.nouns["items"]
+        if groups.unheard:
+            sentence = least_heard(groups.unheard, self._least, self.view.totals["items"], items)
+            headline.append((f"\n{sentence}", ""))
+            heard = [number(f"{items[:10]} unheard", lambda group: group.unheard)]
         self._say(*headline)
         columns = [
-            Column("group", lambda group: group.name, 10, grow=2),
+            Column("group", lambda group: group.name, 10, grow=6, most=max(map(len, groups.names))),
             number(noun[:10], lambda group: group.total, max(7, len(noun[:10]))),
             number("in core", lambda group: group.in_core),
             Column("share", lambda group: percent(group.share), 6, right=True),
+            *heard,
             Column(
-                f"at rank {rank}", lambda group: Bar(group.share, role=SIDE_ROLES[groups.side]), 10, grow=2
+                f"at rank {rank}",
+                lambda group: Bar(group.share, role=SIDE_ROLES[groups.side]),
+                11,
+                grow=1,
+                needs=90 if heard else 0,
             ),
-            Column("across ranks", lambda group: Spark(group.curve, rank), 12, grow=2),
+            Column("across ranks", lambda group: Spark(group.curve, rank), 12, grow=1),
         ]
         table = self.query_one(TableView)
         table.show(columns, rows, keep_place=True)
         self.call_after_refresh(self._arrange)
-        self.shows(self.desk.command("audit", rank=rank, group=self._counted))
+        least = self._least if heard and self._least > 1 else None
+        self.shows(self.desk.command("audit", rank=rank, group=self._counted, min_per_group=least))

@@ -46,7 +46,7 @@ class Page(ProjectScreen):
         key("D", "write_data", "", "Write the data, its core or a train/test split out"),
         key("W", "keep", "", "Keep this data as a project file"),
     ]
-    _followed: tuple[object, int] = (None, 0)
+    _followed: tuple[object, ...] = (None,)
 
     def top(self) -> ComposeResult:
         yield TitleBar()
@@ -58,7 +58,7 @@ class Page(ProjectScreen):
         raise NotImplementedError
 
     def catch_up(self) -> None:
-        before, self._followed = self._followed, (self.view, self.desk.rank)
+        before, self._followed = self._followed, (self.view, self.desk.rank, self.desk.rank_is_guess)
         if self.view is not None and before != self._followed:
             self.query_one(TitleBar).redraw()
             self.follow(before[0] is not self.view)

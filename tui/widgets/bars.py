@@ -27,12 +27,17 @@ class TitleBar(DrawnWidget):
         super().__init__()
         self._subject = subject
 
+    @property
+    def _rank(self) -> str:
+        desk = self.app.desk
+        return "" if desk is None else f"rank {desk.rank}" + (", a guess" if desk.rank_is_guess else "")
+
     def draw(self, width: int, height: int) -> list[Strip]:
         brand = (" ▛ Curator  ", "primary bold")
         if self._subject or self.app.desk is None:
             return [self.line(brand, (self._subject, "muted"))]
         desk, view = self.app.desk, self.app.desk.view
-        rank = [("‹ ", "muted"), (f"rank {desk.rank}", "accent bold"), (" › ", "muted")] if view else []
+        rank = [("‹ ", "muted"), (self._rank, "accent bold"), (" › ", "muted")] if view else []
         name = brief(desk.name, 30) + "  "
         room = width - cell_len(brand[0] + name) - sum(len(text) for text, _ in rank) - 1
         facts = []
@@ -46,7 +51,7 @@ class TitleBar(DrawnWidget):
     async def on_click(self, event: events.Click) -> None:
         if self.app.desk and not self._subject:
             from_right = self.size.width - event.x
-            rank = len(f"rank {self.app.desk.rank}") + 3
+            rank = len(self._rank) + 3
             if from_right <= rank + 3:
                 action = "rank(1)" if from_right <= 3 else "set_rank" if from_right <= rank else "rank(-1)"
                 await self.screen.run_action(action)
