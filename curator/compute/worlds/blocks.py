@@ -10,6 +10,9 @@ from curator.compute.graph.sample import Floats, Ints
 from curator.compute.worlds.devices import Devices
 from curator.compute.worlds.observations import ObservedCells
 
+# Padding a side to this many cells costs less than compiling for a second width.
+ONE_WIDTH_CELLS = 1 << 20
+
 
 class Seen(NamedTuple):
     """A row per entity, so that no sum needs a scatter, whose order varies on a GPU. -1 is no partner."""
@@ -34,14 +37,9 @@ class EntityBlocks:
         degrees = data.degrees(side)
         firsts, order = np.cumsum(degrees) - degrees, np.argsort(data.rows(side), kind="stable")
         partners, values = data.rows(1 - side)[order], data.values[order].astype(np.float32)
-        # Few widths mean few compilations, and many mean little padding.
-        narrowest, ratio = (64, 16) if devices.compiles else (8, 1.5)
-        steps = np.ceil(np.log(degrees[entities].clip(narrowest) / narrowest) / np.log(ratio))
         calls = []
-        for step in np.unique(steps):
-            members = np.flatnonzero(steps == step)
-            width = max(int(degrees[entities[members]].max()), 1)
-            for places in _evenly(members, seats(width), devices.count):
+        for width, blocks in (_compiled_blocks if devices.compiles else _tight_blocks)(degrees, entities, seats, devices.count):
+            for places in blocks:
                 own, columns = entities[places, None], np.arange(width)
                 real = (columns < degrees[own]) & (places[:, None] >= 0)
                 slots = np.where(real, firsts[own] + columns, 0)
@@ -71,8 +69,42 @@ class EntityBlocks:
         return results
 
 
-def _evenly(members: Ints, seats: int, devices: int) -> Ints:
-    """Rows of one length, with at most `seats` for each device."""
-    blocks = -(-len(members) // (seats * devices))
-    length = -(-len(members) // (blocks * devices)) * devices
+def _tight_blocks(
+    degrees: Ints, entities: Ints, seats: Callable[[int], int], devices: int
+) -> Iterator[tuple[int, Ints]]:
+    """Each width, with its blocks as rows of places. Many widths mean little padding."""
+    steps = np.ceil(np.log(degrees[entities].clip(8) / 8) / np.log(1.5))
+    for step in np.unique(steps):
+        members = np.flatnonzero(steps == step)
+        width = max(int(degrees[entities[members]].max()), 1)
+        yield width, _in_rows(members, _even_length(len(members), seats(width), devices))
+
+
+def _compiled_blocks(
+    degrees: Ints, entities: Ints, seats: Callable[[int], int], devices: int
+) -> Iterator[tuple[int, Ints]]:
+    """Each shape is compiled. So there are few, the same for any of a side's entities, and they are round
+    numbers, which a few more observations seldom change.
+    """
+    narrowest = max(64, ONE_WIDTH_CELLS // len(degrees))
+    steps = np.ceil(np.log(degrees.clip(narrowest) / narrowest) / np.log(16))
+    for step in np.unique(steps[entities]):
+        width = _rounded(int(degrees[steps == step].max()))
+        length = _even_length(_rounded(int((steps == step).sum())), seats(width), devices)
+        yield width, _in_rows(np.flatnonzero(steps[entities] == step), length)
+
+
+def _rounded(size: int) -> int:
+    """Up to three binary digits."""
+    unit = 1 << max(size.bit_length() - 3, 0)
+    return max(-(-size // unit) * unit, 1)
+
+
+def _even_length(members: int, seats: int, devices: int) -> int:
+    """Of the fewest equal blocks that have at most `seats` for each device."""
+    blocks = -(-members // (seats * devices))
+    return -(-members // (blocks * devices)) * devices
+
+
+def _in_rows(members: Ints, length: int) -> Ints:
     return np.pad(members, (0, -len(members) % length), constant_values=-1).reshape(-1, length)

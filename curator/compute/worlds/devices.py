@@ -1,5 +1,6 @@
 """What does the arithmetic: NumPy on this machine's cores, or JAX on GPUs and across processes."""
 
+import math
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -8,6 +9,9 @@ from importlib.util import find_spec
 from typing import Any, Protocol
 
 from curator.compute.worlds.cores import CpuCores
+
+# NumPy does this much in about the time that JAX takes to start and to compile.
+LEAST_WORK_FOR_A_GPU = 2e10
 
 
 class Devices(Protocol):
@@ -31,9 +35,10 @@ class Devices(Protocol):
     def check_precision(self) -> None: ...
 
 
-def chosen_devices(device: str = "auto") -> Devices:
-    """Starting JAX starts every GPU and reserves most of its memory, so plain CPU work never does."""
-    if device == "gpu" or _is_shared() or (device == "auto" and find_spec("jax_plugins")):
+def chosen_devices(device: str = "auto", work: float = math.inf) -> Devices:
+    """`work` is cells times rank times worlds. JAX starts every GPU, so plain CPU work never loads it."""
+    is_worth_a_gpu = device == "auto" and work >= LEAST_WORK_FOR_A_GPU and find_spec("jax_plugins")
+    if device == "gpu" or _is_shared() or is_worth_a_gpu:
         from curator.compute.worlds.mesh import JaxDevices
 
         found = JaxDevices.of_kind(device)

@@ -6,6 +6,9 @@ import socket
 import time
 from contextlib import ExitStack, suppress
 
+import jax
+
+from curator.compute.worlds.mesh import configure_jax
 from curator.errors import InputError
 
 JOIN_SECONDS = 120
@@ -23,12 +26,7 @@ def join(
             "A shared run needs --coordinator HOST:PORT, --processes N, and a --process-id from 0 to N - 1.",
             "Give all three, or none.",
         )
-    import jax
-
-    from curator.compute.worlds.mesh import JaxDevices, keep_to_the_cpu
-
-    if device == "cpu":
-        keep_to_the_cpu()
+    configure_jax(device)
     try:
         # JAX aborts a process that waits in vain, so it is called only once everyone is known to be there.
         if process_id:

@@ -1,9 +1,11 @@
 """Running kernels in JAX, with each block dealt out over every device of every process."""
 
 import functools
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
+from pathlib import Path
 from typing import Any, Self
 
 import jax
@@ -16,9 +18,19 @@ from curator.errors import InputError
 SPLIT, WHOLE = PartitionSpec("blocks"), PartitionSpec()
 
 
-def keep_to_the_cpu() -> None:
-    """Asking JAX for CPUs starts the GPUs too, unless it is told first. Once started, it ignores this."""
-    jax.config.update("jax_platforms", "cpu")
+def configure_jax(device: str) -> None:
+    """Before JAX starts. What the user has set stands."""
+    # JAX would otherwise reserve three quarters of each GPU, however small the blocks that `memory` allows.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    if device == "cpu":
+        jax.config.update("jax_platforms", "cpu")  # Asking for CPUs would start the GPUs too.
+    if jax.config.jax_compilation_cache_dir is None:
+        with suppress(OSError, RuntimeError):  # With nowhere to keep them, kernels are compiled on each run.
+            # Not by platformdirs, which a GPU host may lack.
+            folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "curator", "jax")
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+            jax.config.update("jax_compilation_cache_dir", str(folder))
+            jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
 
 class JaxDevices:
@@ -33,8 +45,7 @@ class JaxDevices:
 
     @classmethod
     def of_kind(cls, device: str) -> Self:
-        if device == "cpu":
-            keep_to_the_cpu()
+        configure_jax(device)
         try:
             return cls(jax.devices(None if device == "auto" else device))
         except RuntimeError as error:

@@ -39,11 +39,11 @@ class Workspace:
         self.settings = settings
         self.scale = WorkingScale.of(data.values, settings.link, settings.value_range)
         self.data = data.with_values(self.scale.to_working(data.values))
-        self.devices = chosen_devices(settings.device)
+        self.rank = min(settings.rank, *data.shape)
+        self.devices = chosen_devices(settings.device, data.num_cells * self.rank * settings.worlds)
         if self.devices.platform != "cpu":
             self.devices.check_precision()
         self.random = np.random.default_rng(settings.seed)
-        self.rank = min(settings.rank, *data.shape)
         world_bytes = BYTES_PER_COORDINATE * max(data.shape) * self.rank
         if not (room := settings.budget // world_bytes):
             raise InputError(
