@@ -1,6 +1,6 @@
 """Possible worlds against the plain method, in one run. Needs only NumPy and JAX, on a CPU or a GPU.
 
-Usage: python benchmarks/worlds.py [--worlds N] [--jit-plain]
+Usage: python benchmarks/worlds.py [--worlds N] [--device gpu] [--jit-plain]
 
 It reads MovieLens 100k from the folder that CURATOR_DATA names, or else generates ratings of that shape.
 Both methods are timed from the observations to the last world, and one routine then judges both.
@@ -18,10 +18,10 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from worlds_plain import plain_worlds
 
-from curator.compute.worlds.observations import ObservedCells
 from curator.compute.worlds.search import Search
 from curator.compute.worlds.settings import Settings
 from curator.compute.worlds.workspace import Workspace
+from curator.compute.worlds.world import ObservedCells
 
 RANK, SHAPE, FIT_TOLERANCE, RANK_TOLERANCE = 50, (943, 1682), 1e-3, 1e-2
 
@@ -38,8 +38,9 @@ def ratings():
     return "generated ratings", ObservedCells.of(users, items, values, SHAPE)
 
 
-def curator_worlds(data, count):
-    work = Workspace(data, Settings(RANK, count, fit_tolerance=FIT_TOLERANCE, rank_tolerance=RANK_TOLERANCE))
+def curator_worlds(data, count, device):
+    tolerances = {"fit_tolerance": FIT_TOLERANCE, "rank_tolerance": RANK_TOLERANCE}
+    work = Workspace(data, Settings(RANK, count, device=device, **tolerances))
     return work.devices.name, list(Search(work).worlds())
 
 
@@ -70,6 +71,7 @@ def judge(data, worlds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--worlds", type=int, default=100)
+    parser.add_argument("--device", default="auto", help="auto, cpu or gpu")
     parser.add_argument("--gamma", type=float, default=0.011, help="the plain method's push")
     parser.add_argument(
         "--jit-plain", action="store_true", help="run the plain method's steps on JAX's device"
@@ -77,8 +79,8 @@ def main():
     options = parser.parse_args()
     name, data = ratings()
 
-    _, *cold = timed(lambda: curator_worlds(data, options.worlds))
-    (device, worlds), *warm = timed(lambda: curator_worlds(data, options.worlds))
+    _, *cold = timed(lambda: curator_worlds(data, options.worlds, options.device))
+    (device, worlds), *warm = timed(lambda: curator_worlds(data, options.worlds, options.device))
     ours = judge(data, np.array([np.vstack(list(world.strips())) for world in worlds]))
     worlds, *plain = timed(
         lambda: list(plain_worlds(data, RANK, options.worlds, options.gamma, options.jit_plain))

@@ -14,7 +14,8 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def own_state_folder(tmp_path_factory):
-    """The record of written files stays out of the home folder."""
+    """The record of written files, and compiled kernels, stay out of the home folder."""
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
     os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
 
 

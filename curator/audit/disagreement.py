@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from curator.compute.graph.sample import Kind, Side
-from curator.compute.worlds.scale import WorkingScale
+from curator.compute.worlds.world import WorkingScale
 from curator.output.charts import ResultChart, line_chart
 from curator.output.showing import Shown, sentences
 from curator.store.worlds import StoredCell

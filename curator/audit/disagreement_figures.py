@@ -6,9 +6,9 @@ import polars as pl
 
 from curator.audit.disagreement_inputs import Valued
 from curator.compute.graph.sample import SIDES
-from curator.compute.worlds.curves import Distribution
-from curator.compute.worlds.run_result import Findings, Part, Quality
+from curator.compute.worlds.experiment import Findings, Part, Quality
 from curator.compute.worlds.settings import Settings
+from curator.compute.worlds.statistics import Distribution
 from curator.store.snapshot import Snapshot
 from curator.text import count
 

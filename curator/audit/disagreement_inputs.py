@@ -7,7 +7,7 @@ import numpy as np
 
 from curator.compute.graph.coverage import depths
 from curator.compute.graph.sample import Floats, Ints, SampleGraph
-from curator.compute.worlds.observations import ObservedCells
+from curator.compute.worlds.world import ObservedCells
 from curator.data.predictions.values import is_word, observed_values
 from curator.errors import InputError
 from curator.store.snapshot import Snapshot

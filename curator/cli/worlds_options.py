@@ -42,7 +42,7 @@ def _search_options(
 ) -> dict[str, Any]:
     """Keywords for `Project.worlds` and `Project.evaluate`."""
     if (coordinator, processes, process_id) != (None, None, None):
-        from curator.compute.worlds.joining import join
+        from curator.compute.worlds.jax_devices import join
 
         join(coordinator, processes, process_id, device)
     return {

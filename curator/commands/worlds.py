@@ -46,8 +46,7 @@ class WorldsVerbs(ProjectBase):
         from curator.audit.disagreement import report_of
         from curator.audit.disagreement_inputs import Valued, depths_by_side, values_to_fit
         from curator.audit.groups import grouping
-        from curator.compute.worlds.experiment import Splits, run
-        from curator.compute.worlds.saving import saving
+        from curator.compute.worlds.experiment import Splits, run, saving
         from curator.store.worlds import save_run
 
         snapshot = self._snapshot()

@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 
 from curator.compute.graph.sample import SIDES, Floats, Ints
-from curator.compute.worlds.run_result import Findings
+from curator.compute.worlds.experiment import Findings
 from curator.errors import InputError
 from curator.store.database import Connection, Database, frame, scalar
 from curator.store.entities import incoming

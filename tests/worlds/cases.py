@@ -5,8 +5,8 @@ import polars as pl
 
 from curator import Project
 from curator.compute.worlds.experiment import run
-from curator.compute.worlds.observations import ObservedCells
 from curator.compute.worlds.settings import Settings
+from curator.compute.worlds.world import ObservedCells
 
 SHAPE, RANK, THIN, THIN_USERS, WORLDS = (60, 80), 3, 8, 6, 16
 

@@ -8,14 +8,14 @@ import numpy as np
 # A GPU host may have nothing else.
 sys.modules.update(dict.fromkeys(("duckdb", "polars", "pyarrow", "numba", "ortools", "networkx", "rich")))
 
-from curator.compute.worlds import experiment, joining, workspace  # noqa: E402
-from curator.compute.worlds.observations import ObservedCells  # noqa: E402
+from curator.compute.worlds import experiment, jax_devices, workspace  # noqa: E402
 from curator.compute.worlds.settings import Settings  # noqa: E402
+from curator.compute.worlds.world import ObservedCells  # noqa: E402
 
 case, out, *shared = sys.argv[1:]
 workspace.CPU_BLOCK_BYTES = 24_000  # several blocks, even of a small matrix
 if shared:
-    joining.join(shared[0], int(shared[1]), int(shared[2]), "cpu")
+    jax_devices.join(shared[0], int(shared[1]), int(shared[2]), "cpu")
 with np.load(case) as file:
     truth, seen, rank, count = file["truth"], file["seen"], int(file["rank"]), int(file["worlds"])
 worlds, stop = [], threading.Event()

@@ -3,10 +3,10 @@ import pytest
 
 from curator import InputError
 from curator.compute.worlds.blocks import EntityBlocks
-from curator.compute.worlds.cores import CpuCores
-from curator.compute.worlds.observations import ITEMS, ObservedCells
+from curator.compute.worlds.devices import CpuCores
 from curator.compute.worlds.settings import Settings
 from curator.compute.worlds.workspace import Workspace
+from curator.compute.worlds.world import ITEMS, ObservedCells
 
 DEGREES = np.r_[0, 50_000, 9_000, 2_000, np.random.default_rng(0).integers(0, 90, 2_000)]
 USERS, OWNERS = (

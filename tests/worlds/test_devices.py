@@ -5,6 +5,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import jax
 import jax.numpy as jnp
@@ -12,7 +13,7 @@ import numpy as np
 import pytest
 
 from curator import InputError
-from curator.compute.worlds import cores, joining, mesh, workspace
+from curator.compute.worlds import devices, jax_devices, workspace
 from tests.worlds.cases import RANK, WORLDS, find, low_rank, observed
 
 ROOT = Path(__file__).parents[2]
@@ -55,6 +56,7 @@ def assert_alike(worlds, alone):
 def test_several_devices_find_the_one_device_worlds(tmp_path):
     (found,), alone = run_apart(tmp_path, 3, [])
     assert found["device"] == "cpu x 3"
+    assert list(Path(os.environ["XDG_CACHE_HOME"], "curator", "jax").glob("jit_explore*"))
     assert_alike(found["worlds"], alone)
 
 
@@ -73,16 +75,18 @@ def test_kernels_ask_for_full_precision_whatever_the_default():
         asked.append(str(jax.make_jaxpr(jnp.matmul)(rows, matrix)))
         return rows
 
-    chosen, matrix = mesh.JaxDevices(jax.devices("cpu")), np.eye(2, dtype=np.float32)
+    chosen, matrix = jax_devices.JaxDevices(jax.devices("cpu")), np.eye(2, dtype=np.float32)
     with jax.default_matmul_precision("bfloat16"):
         list(chosen.map(kernel, matrix, [chosen.split(np.tile(matrix, (chosen.count, 1)))]))
     assert "HIGHEST" in asked[0]
 
 
 def test_a_device_that_rounds_its_products_is_refused(monkeypatch):
-    chosen = mesh.JaxDevices(jax.devices("cpu"))
+    chosen = jax_devices.JaxDevices(jax.devices("cpu"))
     chosen.check_precision()
-    monkeypatch.setattr(mesh, "_times", lambda matrix, rows: jax.lax.reduce_precision(rows, 8, 10) @ matrix)
+    monkeypatch.setattr(
+        jax_devices, "_times", lambda matrix, rows: jax.lax.reduce_precision(rows, 8, 10) @ matrix
+    )
     with pytest.raises(InputError, match="less precise"):
         chosen.check_precision()
 
@@ -94,13 +98,45 @@ def test_the_kernels_as_a_gpu_gets_them_have_no_sum_in_a_varying_order(monkeypat
         programs[kernel.__name__] = str(jax.make_jaxpr(kernel)(shared, block))
         return quietly(kernel, shared, block)
 
-    quietly = cores._quietly
+    quietly = devices._quietly
     monkeypatch.setattr(
-        cores, "_quietly", lambda k, *given: (quietly if k.__name__ in programs else record)(k, *given)
+        devices, "_quietly", lambda k, *given: (quietly if k.__name__ in programs else record)(k, *given)
     )
     find(low_rank(), observed())
     assert set(programs) == {"refit", "freedom", "explore", "errors"}
     assert not [name for name, program in programs.items() if re.search("scatter.add", program)]
+
+
+def test_compiled_shapes_depend_on_the_data_alone(monkeypatch):
+    """So a later run, with any seed or tolerance, finds its kernels among those that JAX has kept."""
+    shapes, quietly = set(), devices._quietly
+
+    def record(kernel, *given):
+        shapes.add((kernel, *(np.shape(each) for each in jax.tree.leaves(given))))
+        return quietly(kernel, *given)
+
+    monkeypatch.setattr(devices, "_quietly", record)
+    monkeypatch.setattr(devices.CpuCores, "compiles", True)
+    find(low_rank(), observed())
+    first = set(shapes)
+    find(low_rank(1), observed(thin=11, thin_users=4), seed=1, rank_tolerance=0.05)
+    assert shapes == first and len(first) <= 10
+
+
+def test_auto_takes_a_gpu_only_for_work_that_repays_compiling(monkeypatch):
+    gpu = SimpleNamespace(platform="gpu")
+    monkeypatch.setattr(devices, "find_spec", lambda name: True)
+    monkeypatch.setattr(jax_devices.JaxDevices, "of_kind", lambda device: gpu)
+    movielens, gowalla = 943 * 1682 * 50 * 100, 1.2e9 * 20 * 20
+    assert devices.chosen_devices("auto", movielens).platform == "cpu"
+    assert devices.chosen_devices("auto", gowalla) is devices.chosen_devices("gpu", 1) is gpu
+
+
+def test_jax_reserves_no_memory_unless_the_user_says_so(monkeypatch):
+    for given, stands in (({}, "false"), ({"XLA_PYTHON_CLIENT_PREALLOCATE": "true"}, "true")):
+        monkeypatch.setattr(os, "environ", {"XDG_CACHE_HOME": os.environ["XDG_CACHE_HOME"]} | given)
+        jax_devices.configure_jax("auto")
+        assert os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] == stands
 
 
 def test_work_on_the_cpu_does_not_load_jax():
@@ -118,10 +154,10 @@ def test_work_on_the_cpu_does_not_load_jax():
     ],
 )
 def test_a_process_that_waits_in_vain_gets_advice(monkeypatch, started):
-    monkeypatch.setattr(joining, "JOIN_SECONDS", 1)
+    monkeypatch.setattr(jax_devices, "JOIN_SECONDS", 1)
     address = free_address()
     with ThreadPoolExecutor() as threads:
-        attempts = [threads.submit(joining.join, address, *place) for place in started]
+        attempts = [threads.submit(jax_devices.join, address, *place) for place in started]
     for attempt, cause in zip(attempts, started.values(), strict=True):
         with pytest.raises(InputError, match=cause):
             attempt.result()

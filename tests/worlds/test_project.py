@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from curator import InputError, Project
-from curator.compute.worlds import saving
+from curator.compute.worlds import experiment
 from curator.store.worlds import disagreement
 from tests.campaign.helpers import add_plan, reply_file
 from tests.worlds.cases import RANK, THIN, WORLDS, cells, low_rank, observed, project_of, saved
@@ -137,7 +137,7 @@ def test_bad_options_are_refused(project, cli, options, message):
 
 
 def test_a_file_too_large_to_save_is_refused_before_any_work(project, tmp_path, monkeypatch):
-    monkeypatch.setattr(saving, "MOST_BYTES", 1000)
+    monkeypatch.setattr(experiment, "MOST_BYTES", 1000)
     with pytest.raises(InputError, match="the limit is"):
         project.worlds(RANK, save=tmp_path / "worlds.npz", progress=pytest.fail)
 

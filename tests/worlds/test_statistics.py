@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from curator import InputError, Stopped
-from curator.compute.worlds.cells import Panel
 from curator.compute.worlds.experiment import Splits, run
-from curator.compute.worlds.observations import ITEMS, ObservedCells
 from curator.compute.worlds.settings import Settings
+from curator.compute.worlds.statistics import Panel
+from curator.compute.worlds.world import ITEMS, ObservedCells
 from tests.worlds.cases import RANK, THIN, THIN_USERS, WORLDS, find, low_rank, observed, worst_case
 
 TRUTH, SEEN = low_rank(), observed()

@@ -1,25 +1,36 @@
 """The paper's experiment: find worlds, and measure how far they disagree on the unobserved cells."""
 
-from collections.abc import Callable, Mapping
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
-from curator.compute.graph.sample import Floats, Ints
-from curator.compute.worlds import hotspots
-from curator.compute.worlds.cells import Panel
-from curator.compute.worlds.curves import Distribution
-from curator.compute.worlds.observations import ITEMS, USERS, ObservedCells
-from curator.compute.worlds.pairs import WorldPairs
-from curator.compute.worlds.ranges import Ranges
-from curator.compute.worlds.run_result import Findings, Part
-from curator.compute.worlds.search import Search
+from curator.compute.graph.sample import Floats, Ints, Mask
+from curator.compute.worlds.search import Quality, Search
 from curator.compute.worlds.settings import Settings
+from curator.compute.worlds.statistics import (
+    Distribution,
+    Panel,
+    Ranges,
+    WorldPairs,
+    most_disputed,
+    per_entity,
+    tiles,
+)
 from curator.compute.worlds.workspace import Workspace
-from curator.compute.worlds.world import Errors, World
-from curator.compute.worlds.world_factors import WorldFactors
+from curator.compute.worlds.world import ITEMS, USERS, Errors, ObservedCells, WorkingScale, World
 from curator.control import OnProgress, StopSignal
-from curator.errors import Stopped
+from curator.errors import InputError, Stopped
+from curator.files import written_whole
+
+MOST_KEPT_BYTES = 128 << 20
+
+MOST_BYTES = 16 << 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +40,58 @@ class Splits:
     depths: tuple[Ints, Ints]
     group_side: int = USERS
     groups: Mapping[str, Ints] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some of the unobserved cells: their worst-case NAE, and their NAE between pairs of worlds."""
+
+    worst: Distribution
+    pairwise: Distribution | None
+
+
+class WorldFactors:
+    """Worlds share factors, so each side has `versions`, and a world uses version `picks[side][world]`.
+
+    Once the room is full, later worlds are left out.
+    """
+
+    def __init__(self, budget: int) -> None:
+        self._room = min(budget // 4, MOST_KEPT_BYTES)
+        self.versions: tuple[list[Floats], list[Floats]] = ([], [])
+        self.picks: tuple[list[int], list[int]] = ([], [])
+
+    def add(self, world: World) -> None:
+        if self._room <= 0 and len(self.picks[USERS]) >= 2:
+            return
+        for side in (USERS, ITEMS):
+            versions, factor = self.versions[side], world.factors[side]
+            pick = next((place for place, known in enumerate(versions) if known is factor), len(versions))
+            if pick == len(versions):
+                versions.append(factor)
+                self._room -= factor.nbytes
+            self.picks[side].append(pick)
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """`disputed` has the columns user, item, low, high and nae; `tiles` has row, column, cells, nae, in_core,
+    user and item. `entities[side]` is each entity's mean worst-case NAE over its unobserved cells.
+    """
+
+    worlds: int
+    stopped: bool
+    sampled: bool
+    scale: WorkingScale
+    quality: Quality
+    parts: dict[str, Part]
+    groups: dict[str, Part]
+    pairs: list[Distribution]
+    inside: tuple[Mask, Mask]
+    entities: tuple[Floats, Floats]
+    disputed: dict[str, np.ndarray]
+    tiles: dict[str, np.ndarray]
+    kept: WorldFactors
 
 
 def run(
@@ -70,7 +133,7 @@ def run(
     nae = ((high - low) / np.float32(work.scale.high - work.scale.low)).clip(0, 1)
     # Many cells span the whole range. Among them the hottest are those on which worlds differ most often.
     heat = nae.round(3) + variance.clip(0) * np.float32(2e-4)
-    top = hotspots.most_disputed(cells, heat, data.is_symmetric)
+    top = most_disputed(cells, heat, data.is_symmetric)
     parts = _parts(cells, pairs, nae)
     return Findings(
         worlds=len(errors),
@@ -85,8 +148,8 @@ def run(
         ],
         inside=inside,
         entities=(
-            hotspots.per_entity(cells, nae, USERS, data.shape[USERS]),
-            hotspots.per_entity(cells, nae, ITEMS, data.shape[ITEMS]),
+            per_entity(cells, nae, USERS, data.shape[USERS]),
+            per_entity(cells, nae, ITEMS, data.shape[ITEMS]),
         ),
         disputed={
             "user": cells.users[top],
@@ -95,7 +158,7 @@ def run(
             "high": high[top],
             "nae": nae[top],
         },
-        tiles=hotspots.tiles(cells, nae, heat, splits.depths, settings.rank),
+        tiles=tiles(cells, nae, heat, splits.depths, settings.rank),
         kept=kept,
     )
 
@@ -130,3 +193,37 @@ def _part(cells: Panel, pairs: WorldPairs, nae: Floats, panel: Ints) -> Part:
         else None
     )
     return Part(Distribution.of_cells(nae, sampled), pairwise)
+
+
+@contextmanager
+def saving(
+    path: Path | None, users: Collection[str], items: Collection[str], worlds: int
+) -> Iterator[Callable[[World], None] | None]:
+    """Yield a function that takes each world. The file appears at the end, with all that it was given."""
+    if path is None:
+        yield None
+        return
+    world_bytes = 4 * len(users) * len(items)
+    if worlds * world_bytes > MOST_BYTES:
+        raise InputError(
+            f"Saving {worlds:,} worlds of {len(users):,} by {len(items):,} would take "
+            f"{worlds * world_bytes / 2**30:,.0f} GB, and the limit is {MOST_BYTES >> 30} GB.",
+            "Ask for fewer --worlds, or leave out --save.",
+        )
+    if path.is_dir():
+        raise InputError(f"{path} is a folder.", "Give --save a file name, such as worlds.npz.")
+    with written_whole(path) as draft, tempfile.TemporaryFile(dir=draft.parent) as cells:
+        yield lambda world: cells.writelines(strip.data for strip in world.strips())
+        # The header needs the number of worlds, which a stop can lower.
+        shape = cells.tell() // world_bytes, len(users), len(items)
+        cells.seek(0)
+        with draft.open("wb") as file:
+            np.savez(file, users=np.array(list(users), str), items=np.array(list(items), str))
+        with (
+            zipfile.ZipFile(draft, "a") as archive,
+            archive.open("worlds.npy", "w", force_zip64=True) as entry,
+        ):
+            np.lib.format.write_array_header_1_0(
+                entry, {"descr": "<f4", "fortran_order": False, "shape": shape}
+            )
+            shutil.copyfileobj(cells, entry, 1 << 22)

@@ -4,11 +4,9 @@ import numpy as np
 
 from curator.compute.graph.sample import Floats
 from curator.compute.worlds import kernels
-from curator.compute.worlds.basis import Basis
-from curator.compute.worlds.observations import ITEMS, USERS
-from curator.compute.worlds.tolerances import CEILING, FLOOR
-from curator.compute.worlds.workspace import Workspace
-from curator.compute.worlds.world import Factors, with_side
+from curator.compute.worlds.blocks import Basis
+from curator.compute.worlds.workspace import CEILING, FLOOR, Workspace
+from curator.compute.worlds.world import ITEMS, USERS, Factors, with_side
 
 MAX_SWEEPS = 150
 MOMENTUM = 0.85

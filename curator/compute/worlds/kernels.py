@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from curator.compute.worlds.basis import Held
-from curator.compute.worlds.blocks import Seen
+from curator.compute.worlds.blocks import Held, Seen
 
 Array = Any
 STEP_SIZES = (0.0, 0.1, 0.4, 1.0)

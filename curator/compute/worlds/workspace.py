@@ -1,19 +1,18 @@
-"""What the steps of a run share: the data in working units, the devices, and sizes that fit the budget."""
+"""What the steps of a run share: the data in working units, the devices, tolerances, and sizes that fit."""
 
 import math
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from curator.compute.graph.sample import Floats, Ints
 from curator.compute.worlds import kernels
-from curator.compute.worlds.basis import Basis, Held
-from curator.compute.worlds.blocks import EntityBlocks
+from curator.compute.worlds.blocks import Basis, EntityBlocks, Held
 from curator.compute.worlds.devices import chosen_devices
-from curator.compute.worlds.observations import ITEMS, USERS, ObservedCells
-from curator.compute.worlds.scale import WorkingScale
 from curator.compute.worlds.settings import Settings
-from curator.compute.worlds.world import Errors
+from curator.compute.worlds.world import ITEMS, USERS, Errors, ObservedCells, WorkingScale
 from curator.control import OnProgress, Progress, StopSignal
 from curator.errors import InputError, Stopped
 
@@ -26,6 +25,9 @@ CPU_BLOCK_BYTES = 3 << 20
 # What each world of a batch needs for one coordinate of one entity, with its working copies.
 BYTES_PER_COORDINATE = 48
 MOST_IN_A_BATCH = 10
+
+# Worlds may have this many times the best fit's own error. More would invent disagreement on clean data.
+LEEWAY = 2.5
 
 
 class Workspace:
@@ -123,3 +125,39 @@ class Workspace:
         return (
             rows if self.errors_are_exact else min(rows, max(ANCHORS, EXACT_CELLS // self.data.shape[side]))
         )
+
+
+@dataclass(frozen=True)
+class Tolerances:
+    """Mean squared errors in working units."""
+
+    fit: float
+    rank: float
+
+    @classmethod
+    def following(cls, best: Errors, density: float, settings: Settings, stretch: float) -> Self:
+        """From the errors of the best fit with its observed cells pinned, unless the curator set them."""
+
+        def choose(asked: float | None, own: float, floor: float, ceiling: float) -> float:
+            return min(max(LEEWAY * own, floor), ceiling) if asked is None else asked * stretch**2
+
+        return cls(
+            choose(settings.fit_tolerance, best.observed_gap / density, FLOOR.fit, CEILING.fit),
+            choose(settings.rank_tolerance, best.rank, FLOOR.rank, CEILING.rank),
+        )
+
+    def give(self, best: Errors, density: float) -> float:
+        """The share of its misfit that an observed cell yields. None, while the rank tolerance has room."""
+        if 1.25 * best.rank <= self.rank or not best.observed_gap:
+            return 0.0
+        return min(1.0, math.sqrt(0.8 * self.fit * density / best.observed_gap))
+
+    def admit(self, errors: Errors) -> bool:
+        return errors.fit <= self.fit and errors.rank <= self.rank
+
+
+# The paper's tolerances, and a hundredth of them.
+CEILING = Tolerances(fit=1e-3, rank=1e-2)
+
+
+FLOOR = Tolerances(fit=1e-5, rank=1e-4)

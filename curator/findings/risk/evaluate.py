@@ -10,9 +10,9 @@ from curator.audit.disagreement_figures import fitting_notes
 from curator.audit.disagreement_inputs import depths_by_side
 from curator.audit.groups import grouping
 from curator.compute.graph.sample import SIDES, Floats
-from curator.compute.worlds.observations import ObservedCells
-from curator.compute.worlds.saving import saving
+from curator.compute.worlds.experiment import saving
 from curator.compute.worlds.settings import Settings, at_least_zero
+from curator.compute.worlds.world import ObservedCells
 from curator.control import OnProgress, Progress, StopSignal, raise_if_stopped
 from curator.data.predictions.losses import loss_named
 from curator.data.predictions.measures import Measure

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from curator.compute.graph.sample import Floats
-from curator.compute.worlds.curves import Z_95
 from curator.compute.worlds.moves import Push
 from curator.compute.worlds.search import Search
+from curator.compute.worlds.statistics import Z_95
 from curator.compute.worlds.world import World
 from curator.data.predictions.losses import Loss
 from curator.errors import Stopped

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from curator.compute.graph.sample import Floats, Ints, Mask
-from curator.compute.worlds.cells import PARTS
+from curator.compute.worlds.statistics import PARTS
 
 
 @dataclass(frozen=True, eq=False)

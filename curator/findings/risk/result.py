@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from curator.compute.graph.sample import Kind, Side
-from curator.compute.worlds.run_result import Quality
+from curator.compute.worlds.search import Quality
 from curator.output.charts import ResultChart, interval_chart
 from curator.output.showing import Shown, sentences
 from curator.text import count, exclusions, percent

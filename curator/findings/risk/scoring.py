@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from curator.compute.graph.sample import Floats
-from curator.compute.worlds.observations import ITEMS, USERS, ObservedCells
-from curator.compute.worlds.run_result import Quality
+from curator.compute.worlds.search import Quality
+from curator.compute.worlds.world import ITEMS, USERS, ObservedCells
 from curator.data.predictions.losses import Loss
 from curator.data.predictions.models import Predictor
 from curator.findings.risk.domain import Domain

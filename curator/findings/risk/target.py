@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from curator.compute.graph.sample import Floats, Ints, Mask
-from curator.compute.worlds.observations import ObservedCells
+from curator.compute.worlds.world import ObservedCells
 from curator.data.predictions.cells import cells_of
 from curator.findings.risk.domain import Domain
 
