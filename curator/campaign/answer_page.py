@@ -5,13 +5,13 @@ import hashlib
 import json
 import math
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 from curator.campaign.form import Form
-from curator.campaign.scale import CANT_ANSWER
+from curator.campaign.scale import Scale
 from curator.campaign.spelling import spelled
 from curator.campaign.templating import render, source
 
@@ -20,6 +20,9 @@ MAX_BUTTONS = 21
 # On a phone.
 MOST_IN_A_ROW = 5
 MAX_TYPED = 2000
+
+# By tag, the main one first: its `name`, `direction`, texts, `labels` and `words`.
+Languages = Mapping[str, Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -48,16 +51,17 @@ def answer_page(
     template: str,
     scripts: Iterable[str],
     form: Form,
-    languages: Mapping[str, Any] | None = None,
-    **values: Any,
+    languages: Languages,
+    tasks: Sequence[object] = (),
+    **data: object,
 ) -> WebPage:
-    """The `scripts` keep the replies. The first of the `languages` is the main one."""
+    """The `scripts` keep the replies, and find `data` in their `page`."""
     scale = form.scale
-    languages = languages or {
-        "en": {"direction": "ltr", "question": form.question, "labels": {}, "words": {}}
-    }
     shown_scale = {
-        "choices": [{"value": spelled(value), "label": label} for value, label in scale.choices],
+        "choices": [
+            {"value": spelled(value), "label": label, "key": key}
+            for (value, label), key in zip(scale.choices, choice_keys(scale), strict=True)
+        ],
         "numbered": scale.is_numbered,
         "row": _even_row(len(scale.choices)),
         "low": scale.low,
@@ -69,14 +73,25 @@ def answer_page(
         ["tasks.css"],
         ["words.js", "tasks.js", *scripts],
         form=form,
+        tasks=tasks,
         has_buttons=0 < len(scale.choices) <= MAX_BUTTONS,
         MAX_TYPED=MAX_TYPED,
-        **wording(languages, scale=shown_scale, cant_answer=CANT_ANSWER),
-        **values,
+        **page_texts(languages, scale=shown_scale, **data),
     )
 
 
-def wording(languages: Mapping[str, Any], **more: object) -> dict[str, str]:
+def choice_keys(scale: Scale) -> list[str]:
+    """A number is its own key. Only words, and signed codes such as Polis's, go by their place."""
+    places = [str(place + 1) for place in range(len(scale.choices))]
+    numbers = [value for value in scale.values if not isinstance(value, str)]
+    if len(numbers) < len(places):
+        return places
+    own = [spelled(number) for number in numbers]
+    would_mislead = any(place in own and place != key for place, key in zip(places, own, strict=True))
+    return own if scale.is_numbered or would_mislead or min(numbers) >= 0 else places
+
+
+def page_texts(languages: Languages, **more: object) -> dict[str, str]:
     """What a template needs in order to use words.js."""
     main = next(iter(languages))
     page = {"language": main, "languages": languages, "words": english_words(), **more}

@@ -1,6 +1,7 @@
 """Chromium as a small phone, which can reach nothing but loopback."""
 
 import shutil
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -36,6 +37,18 @@ def phone(browser, **options):
 
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).tap()
+
+
+def double_tap(page, target, gap):
+    """Twice on one spot, `gap` milliseconds apart by the events' own clock, however busy the machine is."""
+    target.tap(trial=True)
+    box, touch, start = target.bounding_box(), page.context.new_cdp_session(page), time.time()
+    spot = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
+    for moment in (start, start + gap / 1000):
+        time.sleep(max(0, moment - time.time()))
+        for kind, points in (("touchStart", [spot]), ("touchEnd", [])):
+            touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points, "timestamp": moment})
+    page.wait_for_function("() => !document.body.classList.contains('settling')")
 
 
 def shows(page, heading):

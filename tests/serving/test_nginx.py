@@ -10,8 +10,10 @@ from pathlib import Path
 
 import httpx
 import pytest
+import segno
+from playwright.sync_api import expect
 
-from tests.campaign.helpers import answers
+from tests.campaign.helpers import add_plan, answers, describe, observed
 from tests.serving.browsing import phone, press, shows
 from tests.serving.helpers import eventually, running, settle
 
@@ -56,7 +58,12 @@ def nginx(folder, upstream, prefix):
 
 @pytest.mark.parametrize("prefix", ["", "/a/survey"])
 def test_a_campaign_behind_tls_leaves_no_link_in_a_log(prefix, browser, project, tmp_path):
-    settle(project, "[joining]\nopen = true")
+    # Every task's image is on a host of its own, and nobody who opens a page here is asked about them.
+    hosts = [f"host-{number}.images.a-rather-long-name.example" for number in range(120)]
+    project.import_(observed([("ann", host, 3) for host in hosts]))
+    describe(project, "items", id=hosts, poster=[f"https://{host}/a.png" for host in hosts])
+    add_plan(project, [("NA", "b"), *(("bob", host) for host in hosts)])
+    settle(project, '[items]\nimage = "poster"\n[joining]\nopen = true')
     with ExitStack() as serving, nginx(tmp_path, serving.enter_context(running(project)).url, prefix) as base:
         links = project.links(base)
         url = dict(links.people.rows())["NA"]
@@ -66,6 +73,17 @@ def test_a_campaign_behind_tls_leaves_no_link_in_a_log(prefix, browser, project,
             eventually(lambda: answers(project), {("NA", "b"): 3})
             page.goto(links.organiser_url)
             assert page.locator("#join-link").inner_text() == links.join_url
+            expect(page.get_by_role("img", name="QR code")).not_to_have_js_property("naturalWidth", 0)
+            drawn = page.request.get(page.locator("#qr").evaluate("(image) => image.src")).text()
+            assert drawn.endswith(
+                segno.make_qr(links.join_url, error="m").svg_inline(scale=8, light="white")[5:]
+            )
+            for button in ("Close joining", "Open joining again"):
+                press(page, button)
+            page.get_by_label("A person's id").fill(links.organiser_url)
+            press(page, "Revoke")
+            page.wait_for_url(lambda now: now != links.organiser_url)
+            assert page.url == project.links(base).organiser_url
             page.goto(links.join_url)
             press(page, "Join")
             shows(page, "There is no question")

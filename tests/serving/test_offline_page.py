@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from tests.campaign import helpers
 from tests.campaign.cases import CASES, SKIP
-from tests.serving.browsing import check_accessible, phone, press, shows
+from tests.serving.browsing import check_accessible, double_tap, phone, press, shows
 
 pytestmark = pytest.mark.slow
 SKIP_BUTTON = "Skip (can't answer)"
@@ -62,7 +62,7 @@ def test_answers_survive_a_reload_and_come_back(name, page, tmp_path):
 
 @pytest.mark.parametrize(
     ("scale", "typed", "stored"),
-    [("-1..1:any", ["0,5", "-٠٫٢٥"], [0.5, -0.25]), ("text", ["007", "NA"], ["007", "NA"])],
+    [("-1..1:any", ["०,५", "-٠٫٢٥"], [0.5, -0.25]), ("text", ["007", '["a","b"]'], ["007", '["a","b"]'])],
 )
 def test_what_is_typed_is_what_is_stored(scale, typed, stored, page, tmp_path):
     opened(page, project := helpers.films(), tmp_path / "pages", scale=scale)
@@ -74,14 +74,96 @@ def test_what_is_typed_is_what_is_stored(scale, typed, stored, page, tmp_path):
     assert [helpers.answers(project)["bob", item] for item in ("0042", "d")] == stored
 
 
-def test_a_number_off_the_scale_is_shown_again_and_not_saved(page, tmp_path):
-    opened(page, helpers.films(), tmp_path / "pages", scale="0..5000:any")
+def test_a_number_off_the_scale_is_not_kept_and_cannot_be_left_unnoticed(page, tmp_path):
+    opened(page, helpers.films(), tmp_path / "pages", scale="0..100:any")
+    page.get_by_role("textbox").first.press_sequentially("150")
+    for button in ("Next", "Save answers", "Stop, or see your answers"):
+        press(page, button)
+        shows(page, "Amélie")
+    expect(page.get_by_role("status")).to_have_text("0 of 2 done")
+    expect(page.get_by_role("alert")).to_have_text("Not kept: that is off the scale.")
     check_accessible(page)
+    type_in(page, "15")
+    press(page, "Back")
     page.get_by_role("textbox").first.fill("1,000")
     press(page, "Next")
-    press(page, "Save answers")
-    shows(page, "Amélie")
-    expect(page.locator("#typed:invalid")).to_be_focused()
+    expect(page.get_by_role("alert")).to_contain_text("Your answer is still 15.")
+
+
+@pytest.fixture
+def long_page(page, tmp_path):
+    """One person's thirty questions, Item 1 to Item 30."""
+    project = helpers.project_of([("u", 0, 1), *(("v", item, 1 + item % 5) for item in range(31))])
+    helpers.add_plan(project, [("u", str(item)) for item in range(1, 31)])
+    return lambda **options: opened(page, project, tmp_path / "pages", "u", **options)
+
+
+def given(page):
+    """What would be saved, in the order of the questions."""
+    return [line.split(",")[2].strip('"') for line in page.locator("#copy").input_value().splitlines()[1:]]
+
+
+def is_at(page, number):
+    expect(page.locator("#place")).to_have_text(f"Question {number} of 30")
+
+
+def test_a_double_tap_never_acts_on_a_question_that_has_just_appeared(page, long_page):
+    long_page()
+    for number, gap in enumerate((100, 230, 350, 480), 2):
+        double_tap(page, page.get_by_role("button", name="4 stars"), gap)
+        is_at(page, number)
+    double_tap(page, page.get_by_role("button", name="Next"), 480)
+    is_at(page, 6)
+    press(page, "Stop, or see your answers")
+    row = page.locator("#answers button").first
+    row.tap(trial=True)
+    page.evaluate("scrollBy(0, document.getElementById('answers').getBoundingClientRect().top - 200)")
+    double_tap(page, row, 300)
+    is_at(page, 1)
+    assert given(page) == ["4"] * 4
+
+
+def test_keys_are_shown_mean_their_number_in_any_script_and_need_no_pause(page, long_page):
+    long_page(scale="5=Excellent,4=Good,3=Fair,2=Poor,1=Awful")
+    for key in "512":
+        page.keyboard.press(key)
+    for key in "٤३５":
+        page.dispatch_event("#title", "keydown", {"key": key})
+    page.dispatch_event("#title", "keydown", {"key": "1", "repeat": True})
+    assert given(page) == list("512435")
+    expect(page.get_by_role("button", name="Excellent", exact=True).locator("kbd")).to_be_visible()
+    assert page.locator("kbd").all_inner_texts() == list("54321")
+    long_page(scale="1..10")
+    for key in ("1", "0", "1", "Enter", "7"):
+        page.keyboard.press(key)
+    assert given(page) == ["10", "1", "7"]
+
+
+def test_the_browsers_back_goes_back_a_question(page, long_page):
+    long_page()
+    for number in (2, 3, 4):
+        press(page, "2 stars")
+        is_at(page, number)
+    press(page, "Back")
+    for go, number in ((page.go_back, 2), (page.go_back, 1), (page.go_forward, 2)):
+        go()
+        is_at(page, number)
+    assert given(page) == ["2"] * 3
+
+
+def test_save_is_in_sight_and_a_saved_file_is_said_to_be_out_of_date(page, long_page, tmp_path):
+    long_page()
+    expect(page.get_by_role("banner")).to_contain_text("For \u2068u\u2069")
+    press(page, "2 stars")
+    press(page, "Stop, or see your answers")
+    expect(page.get_by_role("button", name="Save answers")).to_be_in_viewport(ratio=1)
+    saved(page, tmp_path / "first.csv")
+    press(page, "Continue answering")
+    press(page, "3 stars")
+    page.reload()
+    expect(page.get_by_text("out of date")).to_be_in_viewport()
+    saved(page, tmp_path / "second.csv")
+    expect(page.get_by_text("out of date")).to_be_hidden()
 
 
 def test_answers_stay_with_their_project_question_and_scale(page, tmp_path):
@@ -139,8 +221,7 @@ def test_by_keyboard_alone_returning_at_the_first_open_question(page, tmp_path):
         page.keyboard.press(key)
     expect(page.get_by_role("heading", name="Thank you")).to_be_focused()
     check_accessible(page)
-    for _ in ("first answer", "second answer", "Save answers"):
-        page.keyboard.press("Tab")
+    page.keyboard.press("Tab")
     project.collect(saved(page, tmp_path / "answers.csv", lambda: page.keyboard.press("Enter")))
     assert helpers.answers(project) == {("bob", "0042"): 3, ("bob", "d"): 2}
 

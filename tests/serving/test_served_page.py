@@ -1,8 +1,12 @@
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
 import pytest
 from playwright.sync_api import expect
 
 from tests.campaign.helpers import add_plan, answers, contents, describe, project_of, query
-from tests.serving.browsing import check_accessible, phone, press, shows
+from tests.serving.browsing import check_accessible, double_tap, phone, press, shows
 from tests.serving.helpers import eventually, running, settle
 from tests.serving.test_answering import TwoItems
 
@@ -17,7 +21,7 @@ link = "url"
 question = "ما تقييمك لهذا الفيلم؟"
 title = "title_ar"
 labels = { "5 stars" = "ممتاز" }
-words = { question_of = "السؤال {number} من {total}" }
+words = { question_of = "السؤال {number} من {total}", link_gone = "هذا الرابط لا يعمل." }
 """
 JOINING = """
 [joining]
@@ -38,8 +42,9 @@ def test_a_volunteer_from_consent_to_withdrawal(page, browser, project):
         check_accessible(page)
         press(page, "I agree")
         shows(page, "Amélie")
+        expect(page.get_by_role("banner")).to_contain_text("bob")
         check_accessible(page)
-        page.get_by_role("button", name="4 stars").dblclick()
+        double_tap(page, page.get_by_role("button", name="4 stars"), 400)
         shows(page, "千と千尋")
         press(page, "Back")
         expect(page.get_by_role("button", name="4 stars", pressed=True)).to_be_visible()
@@ -135,11 +140,110 @@ def test_right_to_left_with_an_image_and_a_link(browser, project, tmp_path):
         expect(page.get_by_role("img")).to_have_js_property("naturalWidth", 40)
         expect(page.get_by_role("link")).to_have_attribute("href", "https://films.example/b")
         check_accessible(page)
+        page.goto(f"{server.url}/t/{'0' * 32}")
+        expect(page.get_by_text("هذا الرابط لا يعمل.")).to_be_visible()
+        assert "تقييمك" not in page.content()
+        page.go_back()
         page.get_by_label("Language").select_option("English")
         shows(page, "Brazil")
         assert all(
             each.url.startswith(server.url) and not each.all_headers().get("referer") for each in requests
         )
+
+
+@contextmanager
+def image_host(passing_on_to=None):
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(302 if passing_on_to else 200)
+            self.send_header(
+                *(("Location", passing_on_to) if passing_on_to else ("Content-Type", "image/svg+xml"))
+            )
+            self.end_headers()
+            self.wfile.write(b'<svg xmlns="http://www.w3.org/2000/svg" width="40" height="60"/>')
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as host:
+        threading.Thread(target=host.serve_forever).start()
+        try:
+            yield f"http://127.0.0.1:{host.server_port}/b.svg"
+        finally:
+            host.shutdown()
+
+
+def test_an_image_may_be_passed_on_to_another_host(page, project):
+    with image_host() as final, image_host(final) as first:
+        describe(project, "items", id=["b"], poster=[first])
+        settle(project, '[items]\nimage = "poster"')
+        with running(project) as server:
+            page.goto(server.urls["NA"])
+            expect(page.get_by_role("img")).to_have_js_property("naturalWidth", 40)
+
+
+def test_a_page_left_open_keeps_up_with_another_device(page, server):
+    page.goto(server.urls["bob"])
+    shows(page, "Amélie")
+    server.answer("bob", "T1-1", value=5)
+    shows(page, "千と千尋")
+
+
+def test_a_failure_is_said_in_sight(page, server):
+    page.set_viewport_size({"width": 320, "height": 300})
+    page.goto(server.urls["bob"])
+    press(page, "Stop, or see your answers")
+    page.context.set_offline(True)
+    page.get_by_text("Withdraw", exact=True).tap()
+    press(page, "Remove my answers")
+    expect(page.get_by_role("alert")).to_be_in_viewport(ratio=1)
+    assert page.evaluate("scrollY") > 0
+
+
+def test_opening_the_joining_link_again_is_the_same_person_unless_they_say_otherwise(page, project):
+    settle(project, f'introduction = "{"Why we ask. " * 150}"' + JOINING)
+    with running(project) as server:
+        page.goto(server.links.join_url)
+        page.route(server.links.join_url, lambda route: (route.fetch(), route.abort()), times=1)
+        press(page, "Join")
+        expect(page.get_by_role("alert")).to_be_in_viewport(ratio=1)
+        links = []
+        for buttons in (["Join"], ["That was me: carry on"], ["I am someone else", "Join"]):
+            page.goto(server.links.join_url)
+            expect(page.get_by_role("button").first).to_have_text(
+                "Join" if not links else "That was me: carry on"
+            )
+            for button in buttons:
+                press(page, button)
+            links.append(page.get_by_label("Your link").input_value())
+        assert links[0] == links[1] != links[2]
+    assert project.status().turnout.walk_ins == 2
+
+
+def test_the_private_page_follows_the_state_and_cuts_no_figure_off(page, project):
+    settle(project, JOINING)
+    with running(project) as server:
+        server.answer("NA", "T1-3", value=3)
+        page.goto(server.links.organiser_url)
+        expect(page.get_by_role("cell", name="100.0%").first).to_be_visible()
+        cut_off = "c => c.scrollWidth > c.clientWidth || c.getBoundingClientRect().right > innerWidth"
+        assert page.locator("td").evaluate_all(f"cells => cells.filter({cut_off})") == []
+        server.relink(reissue=server.links.join_url)
+        expect(page.locator("#join-link")).to_have_text(server.links.join_url)
+        assert server.links.join_url[-32:] in page.locator("#qr").get_attribute("src")
+        server.join("first")
+        page.get_by_role("checkbox").check()
+        server.join("second")
+        expect(page.get_by_role("checkbox")).to_have_count(2)
+        expect(page.get_by_role("checkbox").last).to_be_checked()
+        server.http.post(f"{server.links.organiser_url}/pause", json={"paused": True})
+        expect(page.get_by_role("button", name="Open joining again")).to_be_visible()
+        expect(page.locator("#qr")).to_be_hidden()
+        for name in ("nobody", "bob"):
+            page.get_by_label("A person's id").fill(name)
+            press(page, "Replace with a new link")
+            if name == "nobody":
+                expect(page.get_by_role("alert")).to_be_in_viewport()
+        expect(page.get_by_role("status")).to_contain_text("The new one is")
+        new = page.get_by_role("status").inner_text().split()[-1]
+        assert (server.get("bob").status_code, server.http.get(new).status_code) == (404, 200)
 
 
 def test_a_walk_in_joins_and_the_organiser_sees_and_removes_them(page, browser, project):
@@ -152,7 +256,7 @@ def test_a_walk_in_joins_and_the_organiser_sees_and_removes_them(page, browser, 
         page.get_by_label("Where do you live?").select_option("Leeds")
         press(page, "I agree, and join")
         shows(page, "There is no question for you just now")
-        expect(organiser.get_by_role("rowheader", name="Leeds")).to_be_visible()
+        expect(organiser.get_by_role("rowheader", name="Leeds", exact=True)).to_be_visible()
         check_accessible(organiser)
         organiser.get_by_role("checkbox").check()
         press(organiser, "Remove the ticked")

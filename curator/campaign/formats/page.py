@@ -8,18 +8,33 @@ import polars as pl
 from curator.campaign.answer_page import answer_page
 from curator.campaign.form import Form
 from curator.campaign.formats.declaring import ExportFormat
+from curator.campaign.scale import CANT_ANSWER
+from curator.campaign.serving.settings import ServeSettings
 
 
 def write_page(path: Path, form: Form, tasks: pl.DataFrame) -> None:
-    rows = [row | {"key": _storage_key(form, row["task_id"])} for row in tasks.iter_rows(named=True)]
-    people = tasks["name"].unique()
+    rows, people = tasks.with_columns(title=form.shown).to_dicts(), tasks["name"].unique()
+    is_shared = len(people) > 1 and form.kind == "bipartite"
+    shown = [
+        {
+            "id": row["task_id"],
+            "key": _storage_key(form, row["task_id"]),
+            "title": row["title"],
+            "titles": None,
+            "person": row["user"] if is_shared else None,
+        }
+        for row in rows
+    ]
     page = answer_page(
         "tasks-offline.html",
         ["tasks-offline.js"],
         form,
-        tasks=rows,
+        ServeSettings().page_languages(form.question),
+        tasks=shown,
         person=rows[0]["user"] if len(people) == 1 else None,
         answers_file=f"answers-{people[0]}-{rows[0]['task_id']}.csv",
+        wording=form.wording,
+        cant_answer=CANT_ANSWER,
     )
     path.write_text(page.html, encoding="utf-8", newline="")
 

@@ -12,8 +12,7 @@ from curator.store.served import item_texts
 from curator.store.snapshot import attribute_named, stored_side
 
 IMAGE_ENDINGS = (".avif", ".gif", ".jpeg", ".jpg", ".png", ".svg", ".webp")
-# Narrow enough to stand in a content security policy as it is.
-_WEB_ADDRESS = r"(?i)^(https?://[a-z0-9.-]+(?::\d+)?)(?:[/?#]|$)"
+_WEB_ADDRESS = r"(?i)^https?://"
 
 
 class ItemCards:
@@ -29,13 +28,13 @@ class ItemCards:
         items = item_texts(connection, stored, every or form.kind != "bipartite")
         missing = {name: pl.lit(None, pl.String) for name in ("image", "link") if name not in stored}
         self._items = items.with_columns(**missing).with_columns(
-            link=pl.when(pl.col("link").str.contains(r"(?i)^https?://")).then("link"),
-            origin=pl.col("image").str.extract(_WEB_ADDRESS),
+            link=pl.when(pl.col("link").str.contains(_WEB_ADDRESS)).then("link"),
+            is_on_web=pl.col("image").str.contains(_WEB_ADDRESS),
         )
         self.lack_titles = form.kind == "bipartite" and 0 < len(items) == items["label"].null_count()
         self._rows = {id_: row for row, id_ in enumerate(items["id"])}
         self._form, self._languages, self._folder = form, list(titles), folder.resolve()
-        self.image_origins: list[str] = self._items["origin"].drop_nulls().unique().sort().to_list()
+        self.image_origins: list[str] = []
 
     def card(self, user: str, item: str) -> dict[str, Any]:
         """`image` is true for a file, which the server has."""
@@ -43,7 +42,7 @@ class ItemCards:
         card = {
             "title": self._title(user, item, "label"),
             "titles": {tag: self._title(user, item, tag) for tag in self._languages},
-            "image": row.get("image") if row.get("origin") else bool(row.get("image")),
+            "image": row.get("image") if row.get("is_on_web") else bool(row.get("image")),
             "link": row.get("link"),
         }
         return {name: value for name, value in card.items() if value}

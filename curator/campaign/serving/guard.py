@@ -13,7 +13,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from curator.campaign.serving.messages import Refusal
-from curator.campaign.serving.settings import RateLimits
+from curator.campaign.serving.pages import notice_page, page_response
+from curator.campaign.serving.settings import ServeSettings
 
 MAX_HEAD_BYTES = MAX_BODY_BYTES = 32_768
 BODY_SECONDS = 30
@@ -85,8 +86,8 @@ class Allowances:
 
 
 class RequestGuard:
-    def __init__(self, app: ASGIApp, limits: Callable[[], RateLimits]) -> None:
-        self._app, self._limits = app, limits
+    def __init__(self, app: ASGIApp, settings: Callable[[], ServeSettings]) -> None:
+        self._app, self._settings = app, settings
         self._addresses, self._links = Allowances(ADDRESS_BURST_SECONDS), Allowances(LINK_BURST_SECONDS)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -99,16 +100,25 @@ class RequestGuard:
         if link:
             scope["path"] = link[0].rstrip("/")
         if not self._admits(scope, link):
-            app = refused(Refusal(429, "busy", "Too many requests. Try again in a moment."))
+            refusal = Refusal(429, "busy", "Too many requests. Try again in a moment.")
+            app = refused_to(Request(scope), refusal, self._settings())
         await app(scope, receive, send_with_headers)
 
     def _admits(self, scope: Scope, link: re.Match[str] | None) -> bool:
-        limits, address = self._limits(), (scope.get("client") or ("",))[0]
+        limits, address = self._settings().limits, (scope.get("client") or ("",))[0]
         # A whole hall shares the link for joining, so only its address is limited.
         is_personal = link and not link[0].startswith("/join/")
         if link and is_personal and not self._links.admits(link[1], limits.per_link):
             return False
         return self._addresses.admits(address, limits.per_address)
+
+
+def refused_to(request: Request, refusal: Refusal, settings: ServeSettings) -> Response:
+    """A page for a browser, and JSON for a program."""
+    if request.method != "GET" or "text/html" not in request.headers.get("accept", ""):
+        return refused(refusal)
+    page = notice_page(settings, "link_gone" if refusal.status == 404 else "failed")
+    return page_response(page, status=refusal.status)
 
 
 def refused(refusal: Refusal) -> Response:

@@ -98,6 +98,23 @@ def make_links(database: Database, request: LinkRequest) -> Links:
     )
 
 
+def change_link(database: Database, name: str, reissue: bool) -> str | None:
+    """Stop one link working. Return the path of its successor, which a shared link always has."""
+    with database.writing() as connection:
+        before = links.shared_tokens(connection)
+        nums = _named(connection, links.people(connection), [name])
+        for kind, old, new in zip(
+            ("organiser", "join"), before, links.shared_tokens(connection), strict=True
+        ):
+            if new != old:
+                return f"{kind}/{new}"
+        links.revoke(connection, nums)
+        if not reissue:
+            return None
+        links.issue(connection, nums)
+        return f"t/{links.people(connection).filter(num=nums[0])['token'].item()}"
+
+
 def _checked_base(url: str) -> str:
     try:
         parts = urlsplit(url := url.strip())

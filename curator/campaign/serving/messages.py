@@ -75,5 +75,12 @@ class RemovalRequest(_Body):
     users: list[str]
 
 
+class RevocationRequest(_Body):
+    """`name` is a person's id, or any link."""
+
+    name: Typed
+    reissue: bool = False
+
+
 class PauseRequest(_Body):
     paused: bool

@@ -2,9 +2,11 @@
 
 import asyncio
 import time
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from typing import cast
 
 import polars as pl
 import segno
@@ -16,31 +18,48 @@ from curator.audit.groups import suggested_groups
 from curator.campaign.serving import events
 from curator.campaign.serving.guard import read_body
 from curator.campaign.serving.keeping import PATIENCE_SECONDS, Upkeep
-from curator.campaign.serving.messages import PauseRequest, Refusal, RemovalRequest
+from curator.campaign.serving.linking import change_link
+from curator.campaign.serving.messages import PauseRequest, Refusal, RemovalRequest, RevocationRequest
 from curator.campaign.serving.pages import organiser_page, page_response
 from curator.campaign.serving.volunteer_routes import is_token, unknown_link
 from curator.campaign.status import Status
 from curator.campaign.status_figures import campaign_status
-from curator.errors import CuratorError
+from curator.compute.graph.sample import Side
+from curator.errors import CuratorError, InputError, StoreError
+from curator.output.blocks import Block, Column, Sentence, Table
+from curator.output.documents import as_html
 from curator.store import links, rounds
 from curator.store.database import Database
 from curator.store.snapshot import load_snapshot
 from curator.store.task_states import now
+from curator.text import percent
 
 FRESH_SECONDS = 2.0
 MAX_URL = 1000
+_MOST_VIEWS = 50
 
 
 @dataclass(frozen=True, eq=False)
-class CampaignFigures:
-    status: Status
+class Figures:
+    """`html` is the campaign's status by one of the `groups`."""
+
+    html: str
     group: str | None
-    groups: list[str]
+    groups: dict[str, str]
     walk_ins: pl.DataFrame
     read_at: datetime
 
 
-def read_figures(database: Database, group: str | None) -> CampaignFigures:
+@dataclass
+class _View:
+    """What is known for one choice of group. Each viewer may have another."""
+
+    figures: Figures | None = None
+    fresh_until: float = 0.0
+    reading: asyncio.Task[None] | None = None
+
+
+def read_figures(database: Database, group: str | None) -> Figures:
     with database.reading() as connection:
         snapshot = load_snapshot(database)
         groups, walk_ins = suggested_groups(snapshot), links.walk_ins(connection)
@@ -48,28 +67,37 @@ def read_figures(database: Database, group: str | None) -> CampaignFigures:
             latest = rounds.latest_plan_id(connection)
             group = rounds.load_plan(connection, latest).request.get("group") if latest else None
         status = campaign_status(snapshot, group := group or next(iter(groups), None))
-    return CampaignFigures(status, group, groups, walk_ins, now())
+    names = {}
+    for spec in groups:
+        side, _, attribute = spec.partition(":")
+        names[spec] = f"{attribute} ({snapshot.nouns[cast(Side, side)]})"
+    return Figures(as_html(_blocks(status)), group, names, walk_ins, now())
+
+
+def _blocks(status: Status) -> list[Block]:
+    columns = [Column("Group", "group"), Column("Asked", "asked"), Column("Answered", "answered")]
+    columns += [Column("Response", "response", percent), Column("In the core", "coverage", percent)]
+    groups = [] if status.groups is None else status.groups
+    return [*map(Sentence, status.summary), Table("Groups", columns, groups)]
 
 
 class OrganiserRoutes:
     def __init__(self, upkeep: Upkeep, database: Database) -> None:
         self._upkeep, self._reception, self._database = upkeep, upkeep.reception, database
-        self._figures: CampaignFigures | None = None
-        self._reading: asyncio.Task[None] | None = None
-        self._fresh: tuple[str | None, float] = (None, 0.0)
+        self._views: dict[str | None, _View] = defaultdict(_View)
         self.routes = [
             Route("/organiser/{token}", self.page),
             Route("/organiser/{token}/qr", self.qr_code),
             Route("/organiser/{token}/pause", self.pause, methods=["POST"]),
             Route("/organiser/{token}/remove", self.remove, methods=["POST"]),
+            Route("/organiser/{token}/revoke", self.revoke, methods=["POST"]),
         ]
 
     async def page(self, request: Request) -> Response:
         await self._check(request)
-        await self._refresh(request.query_params.get("group"))
-        reception = self._reception
+        figures, reception = await self._figures(request.query_params.get("group")), self._reception
         page = organiser_page(
-            figures=self._figures,
+            figures=figures,
             edition=reception.edition,
             is_joining_open=reception.is_joining_open,
             waiting=sum(isinstance(event, events.Replied) for _, event in reception.journal.unfolded),
@@ -96,27 +124,46 @@ class OrganiserRoutes:
         named = set((await read_body(request, RemovalRequest)).users)
         return await self._done(events.Removed(users=tuple(sorted(named & self._reception.roster.walk_ins))))
 
+    async def revoke(self, request: Request) -> Response:
+        await self._check(request)
+        wish = await read_body(request, RevocationRequest)
+        try:
+            path = await self._upkeep.aside(change_link, self._database, wish.name, wish.reissue)
+        except InputError as error:
+            raise Refusal(422, "bad_request", str(error)) from error
+        except StoreError as error:
+            raise Refusal(503, "busy", f"The link still works. {error}") from error
+        await self._catch_up()
+        return JSONResponse({"url": path and f"../{path}"})
+
     async def _done(self, event: events.Event) -> Response:
         await self._reception.journal.record(event)
-        await self._upkeep.caught_up()
-        self._fresh = (None, 0.0)
+        await self._catch_up()
         return JSONResponse({})
+
+    async def _catch_up(self) -> None:
+        await self._upkeep.caught_up()
+        for view in self._views.values():
+            view.fresh_until, view.reading = 0.0, None
 
     async def _check(self, request: Request) -> None:
         if not await self._upkeep.finds(lambda roster: is_token(request, roster.state.organiser_token)):
             raise unknown_link()
 
-    async def _refresh(self, group: str | None) -> None:
+    async def _figures(self, group: str | None) -> Figures | None:
         """While another program holds the project, the page shows the last figures, with their time."""
-        if group == self._fresh[0] and time.monotonic() < self._fresh[1]:
-            return
-        if self._reading is None or self._reading.done():
-            self._reading = asyncio.create_task(self._read(group))
-        await asyncio.wait([self._reading], timeout=PATIENCE_SECONDS)
+        if len(self._views) > _MOST_VIEWS:
+            self._views.clear()
+        view = self._views[group]
+        if time.monotonic() >= view.fresh_until:
+            if view.reading is None or view.reading.done():
+                view.reading = asyncio.create_task(self._read(view, group))
+            await asyncio.wait([view.reading], timeout=PATIENCE_SECONDS)
+        return view.figures
 
-    async def _read(self, group: str | None) -> None:
+    async def _read(self, view: _View, group: str | None) -> None:
         started = time.monotonic()
         with suppress(CuratorError):
-            self._figures = await self._upkeep.aside(read_figures, self._database, group)
+            view.figures = await self._upkeep.aside(read_figures, self._database, group)
         # On a large project, looking takes at most a fifth of the time.
-        self._fresh = group, started + max(FRESH_SECONDS, min(5 * (time.monotonic() - started), 30))
+        view.fresh_until = started + max(FRESH_SECONDS, min(5 * (time.monotonic() - started), 30))

@@ -6,7 +6,14 @@ from typing import Any
 
 from starlette.responses import HTMLResponse
 
-from curator.campaign.answer_page import WebPage, answer_page, english_words, script_json, web_page, wording
+from curator.campaign.answer_page import (
+    WebPage,
+    answer_page,
+    english_words,
+    page_texts,
+    script_json,
+    web_page,
+)
 from curator.campaign.form import Form
 from curator.campaign.serving.settings import ServeSettings
 from curator.campaign.spelling import spelled
@@ -17,29 +24,42 @@ TEMPLATES = "serving/templates"
 _STATE = '<script id="state" type="application/json">'
 
 
-def volunteer_page(form: Form, settings: ServeSettings, image_origins: Sequence[str]) -> WebPage:
+def volunteer_page(form: Form, settings: ServeSettings, image_origins: Sequence[str] = ()) -> WebPage:
     scripts = [f"{TEMPLATES}/{name}.js" for name in ("calling", "outbox", "served")]
-    page = answer_page(f"{TEMPLATES}/served.html", scripts, form, _languages(form, settings))
-    return _with_images(page, image_origins)
+    page = answer_page(f"{TEMPLATES}/served.html", scripts, form, settings.page_languages(form.question))
+    # An image's host may pass the browser on to any other, so no list of hosts would do.
+    return _admitting(page, "img-src 'self' https: http:") if settings.items.image else page
 
 
 def joining_page(form: Form, settings: ServeSettings) -> WebPage:
     scripts = ["words.js", f"{TEMPLATES}/calling.js", f"{TEMPLATES}/joining.js"]
     questions = [question.model_dump() for question in settings.joining.questions]
-    words = wording(_languages(form, settings), questions=questions)
-    return web_page(f"{TEMPLATES}/joining.html", ["tasks.css"], scripts, form=form, **words)
+    texts = page_texts(settings.page_languages(form.question), questions=questions)
+    return web_page(f"{TEMPLATES}/joining.html", ["tasks.css"], scripts, form=form, **texts)
 
 
 def organiser_page(**values: Any) -> WebPage:
-    styles, scripts = (
-        ["tasks.css", f"{TEMPLATES}/organiser.css"],
-        [f"{TEMPLATES}/calling.js", f"{TEMPLATES}/organiser.js"],
+    styles = ["tasks.css", f"{TEMPLATES}/organiser.css"]
+    scripts = [f"{TEMPLATES}/calling.js", f"{TEMPLATES}/organiser.js"]
+    page = web_page(f"{TEMPLATES}/organiser.html", styles, scripts, **values)
+    return _admitting(page, "img-src 'self'; style-src-attr 'unsafe-inline'")  # for the bars in tables
+
+
+def notice_page(settings: ServeSettings, cause: str) -> WebPage:
+    """`cause` is one of the page's words. Whoever has no link sees nothing of the campaign's own texts."""
+    languages = {
+        tag: {"name": one.name, "direction": one.direction}
+        | {"words": {key: one.words[key] for key in ("language", "sorry", cause) if key in one.words}}
+        for tag, one in settings.translations.items()
+    }
+    return web_page(
+        f"{TEMPLATES}/notice.html",
+        ["tasks.css"],
+        ["words.js", f"{TEMPLATES}/notice.js"],
+        cause=cause,
+        words=english_words() | settings.translations[settings.language].words,
+        **page_texts(languages),
     )
-    return _with_images(web_page(f"{TEMPLATES}/organiser.html", styles, scripts, **values))
-
-
-def notice_page(text: str) -> WebPage:
-    return web_page(f"{TEMPLATES}/notice.html", ["tasks.css"], [], text=text)
 
 
 def page_response(page: WebPage, state: object = None, status: int = 200) -> HTMLResponse:
@@ -55,11 +75,5 @@ def example_settings(form: Form) -> str:
     )
 
 
-def _with_images(page: WebPage, origins: Sequence[str] = ()) -> WebPage:
-    return replace(page, policy=" ".join([f"{page.policy}; img-src 'self'", *origins]))
-
-
-def _languages(form: Form, settings: ServeSettings) -> dict[str, dict[str, Any]]:
-    languages = {tag: words.model_dump(exclude_none=True) for tag, words in settings.translations.items()}
-    texts = {"question": form.question, "introduction": settings.introduction, "consent": settings.consent}
-    return languages | {settings.language: texts | languages[settings.language]}
+def _admitting(page: WebPage, directives: str) -> WebPage:
+    return replace(page, policy=f"{page.policy}; {directives}")

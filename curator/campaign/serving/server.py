@@ -18,12 +18,12 @@ from starlette.types import ASGIApp
 
 from curator.campaign.serving.dispatching import Dispatch
 from curator.campaign.serving.folding import open_inbox
-from curator.campaign.serving.guard import BoundedProtocol, RequestGuard, refused
+from curator.campaign.serving.guard import BoundedProtocol, RequestGuard, refused_to
 from curator.campaign.serving.keeping import Upkeep
 from curator.campaign.serving.messages import Refusal
 from curator.campaign.serving.organiser_routes import OrganiserRoutes
-from curator.campaign.serving.pages import notice_page, page_response
 from curator.campaign.serving.reception import Reception
+from curator.campaign.serving.settings import ServeSettings
 from curator.campaign.serving.syncing import ProjectSync
 from curator.campaign.serving.volunteer_routes import VolunteerRoutes
 from curator.control import StopSignal
@@ -51,8 +51,9 @@ def run_server(
     dispatch: Dispatch | None = None,
     ready: Callable[[Listening], object] | None = None,
     stop: StopSignal | None = None,
+    until_done: bool = False,
 ) -> None:
-    """Serve until `stop` is set, Ctrl-C is pressed or a live job is done."""
+    """Serve until `stop` is set or Ctrl-C is pressed. A finished live job ends it only `until_done`."""
     if database.path is None:
         raise InputError("A project in memory cannot be served.", "Give `Project` a path.")
     with closing(open_inbox(database, INBOX_WAIT_SECONDS)) as inbox:
@@ -78,7 +79,7 @@ def run_server(
                 timeout_graceful_shutdown=5,
             )
             with asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
-                runner.run(_serve(_QuietServer(config), listener, upkeep, ready, stop))
+                runner.run(_serve(_QuietServer(config), listener, upkeep, ready, stop, until_done))
 
 
 class _QuietServer(uvicorn.Server):
@@ -94,6 +95,7 @@ async def _serve(
     upkeep: Upkeep,
     ready: Callable[[Listening], object] | None,
     stop: StopSignal | None,
+    until_done: bool,
 ) -> None:
     listener.listen(BACKLOG)
     stopping = asyncio.Event()
@@ -106,14 +108,17 @@ async def _serve(
             host, port = listener.getsockname()[:2]
             url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
             ready(Listening(url, f"{url}/organiser/{upkeep.reception.roster.state.organiser_token}"))
-        busy_at = time.monotonic()
+        busy_at, is_told = time.monotonic(), False
         while not (serving.done() or (stop and stop.is_set())):
             dispatcher = upkeep.reception.edition.dispatcher
             if not (dispatcher and dispatcher.is_done):
                 busy_at = time.monotonic()
-            elif time.monotonic() - busy_at > GRACE_SECONDS:
+            elif not is_told and time.monotonic() - busy_at > GRACE_SECONDS:
                 notice(f"The job is done. {dispatcher.summary}")
-                break
+                if until_done:
+                    break
+                notice("The server goes on, so that people can still see their answers and withdraw.")
+                is_told = True
             await asyncio.sleep(0.1)
     finally:
         server.should_exit = True
@@ -123,27 +128,28 @@ async def _serve(
 
 
 def _application(upkeep: Upkeep, database: Database) -> ASGIApp:
+    def settings() -> ServeSettings:
+        return upkeep.reception.edition.settings
+
+    async def refuse(request: Request, error: Exception) -> Response:
+        return refused_to(request, _as_refusal(error), settings())
+
     routes = [*VolunteerRoutes(upkeep).routes, *OrganiserRoutes(upkeep, database).routes]
     app = Starlette(
-        routes=routes, exception_handlers=dict.fromkeys((Refusal, HTTPException, StoreError), _refuse)
+        routes=routes, exception_handlers=dict.fromkeys((Refusal, HTTPException, StoreError), refuse)
     )
     app.router.redirect_slashes = False
-    return RequestGuard(GZipMiddleware(app, 1000, 5), lambda: upkeep.reception.edition.settings.limits)
+    return RequestGuard(GZipMiddleware(app, 1000, 5), settings)
 
 
-async def _refuse(request: Request, error: Exception) -> Response:
-    if isinstance(error, StoreError):
-        error = Refusal(
-            507, "not_stored", "Not saved: the server cannot write to its disk. Send it again later."
-        )
-    elif isinstance(error, HTTPException):
-        error = Refusal(
-            error.status_code, "no_route", "There is nothing here. Open the whole link that you were given."
-        )
-    assert isinstance(error, Refusal)
-    if request.method == "GET" and "text/html" in request.headers.get("accept", ""):
-        return page_response(notice_page(error.message), status=error.status)
-    return refused(error)
+def _as_refusal(error: Exception) -> Refusal:
+    match error:
+        case Refusal():
+            return error
+        case HTTPException():
+            cause = "There is nothing here. Open the whole link that you were given."
+            return Refusal(error.status_code, "no_route", cause)
+    return Refusal(507, "not_stored", "Not saved: the server cannot write to its disk. Send it again later.")
 
 
 def _allow_many_connections() -> None:

@@ -10,7 +10,7 @@ from typing import Annotated, Literal, Self
 import babel
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from curator.campaign.answer_page import english_words
+from curator.campaign.answer_page import Languages, english_words
 from curator.campaign.form import FormSettings
 from curator.data.readers import read_text
 from curator.errors import InputError
@@ -106,6 +106,16 @@ class ServeSettings(_Section):
         """The consent text in each language that has its own, the main one first."""
         main = {self.language: self.consent} if self.consent else {}
         return main | {tag: words.consent for tag, words in self.translations.items() if words.consent}
+
+    def page_languages(self, question: str) -> Languages:
+        """A translation of another question than this one is left out."""
+        unwanted = set() if self.question in (None, "auto", question) else {"question"}
+        languages = {
+            tag: words.model_dump(exclude=unwanted, exclude_none=True)
+            for tag, words in self.translations.items()
+        }
+        main = {"question": question, "introduction": self.introduction, "consent": self.consent}
+        return languages | {self.language: main | languages[self.language]}
 
     @model_validator(mode="after")
     def _languages_are_whole(self) -> Self:

@@ -39,6 +39,7 @@ class VolunteerRoutes:
             Route("/t/{token}/next", self.next),
             Route("/t/{token}/answers", self.reply, methods=["POST"]),
             Route("/t/{token}/answers", self.answers),
+            Route("/t/{token}/progress", self.progress),
             Route("/t/{token}", self.page),
             Route("/t/{token}/image/{task_id}", self.image),
             Route("/t/{token}/consent", self.consent, methods=["POST"]),
@@ -61,9 +62,11 @@ class VolunteerRoutes:
 
     async def reply(self, request: Request) -> Response:
         user = await self._user(request)
-        return JSONResponse(
-            _standing(await self._reception.reply(user, await read_body(request, ReplyRequest)))
-        )
+        task = await self._reception.reply(user, await read_body(request, ReplyRequest))
+        return JSONResponse(_standing(task) | self._progress(user))
+
+    async def progress(self, request: Request) -> Response:
+        return JSONResponse(self._progress(await self._user(request)))
 
     async def image(self, request: Request) -> Response:
         user = await self._user(request)
@@ -86,9 +89,8 @@ class VolunteerRoutes:
     async def joining_page(self, request: Request) -> Response:
         await self._check_joining_link(request)
         edition = self._reception.edition
-        return page_response(
-            edition.joining_page, {"open": self._reception.is_joining_open, "wording": edition.wording}
-        )
+        state = {"open": self._reception.is_joining_open, "wording": edition.wording, "key": self._key("")}
+        return page_response(edition.joining_page, state)
 
     async def join(self, request: Request) -> Response:
         await self._check_joining_link(request)
@@ -120,9 +122,19 @@ class VolunteerRoutes:
             "needs_consent": self._reception.needs_consent(person),
             "withdrawal": person.withdrawal,
             "time": int(time.time() * 1000),
-            "key": hashlib.sha256(f"{edition.form.project}/{user}".encode()).hexdigest()[:24],
+            "key": self._key(user),
+            "person": user,
             "wording": edition.wording,
         }
+
+    def _progress(self, user: str) -> dict[str, Any]:
+        """Enough for a page to tell that it has fallen behind another device, or the settings."""
+        tasks = self._reception.roster.volunteer(user).tasks.values()
+        return {"replied": sum(task.has_reply for task in tasks), "wording": self._reception.edition.wording}
+
+    def _key(self, user: str) -> str:
+        """Under this the browser stores what is theirs, whatever becomes of the link."""
+        return hashlib.sha256(f"{self._reception.edition.form.project}/{user}".encode()).hexdigest()[:24]
 
     def _shown(self, user: str, task: ServedTask) -> dict[str, Any]:
         return _standing(task) | self._reception.edition.cards.card(user, task.item)

@@ -1,19 +1,32 @@
 // The offline page keeps replies in this browser, and saves them as a file that `collect` reads.
+for (const { dataset, textContent } of byId("answers").children) {
+  tasks.push({ id: dataset.task, key: dataset.key, person: dataset.person, title: textContent, titles: JSON.parse(dataset.titles ?? "{}") });
+}
+const savedKey = `curator-saved-${tasks[0].key}`;
+let savedText = null;
+
 const keeper = {
   allowsBlanks: true,
   mayHaveMore: () => false,
   total: () => tasks.length,
+  person: () => page.person,
   runOut: () => rest(tasks.every(isDone) ? "finished" : "stopped"),
 
   keep(task, reply) {
     if (["action", "value", "predicate"].every((part) => reply[part] === task.reply?.[part])) return;
     task.reply = { ...reply, answered_at: new Date().toISOString() };
-    if (withStorage((storage) => storage.setItem(task.key, JSON.stringify(task.reply))) === undefined) warn("forgetful");
+    if (withStorage((storage) => storage.setItem(`curator-${task.key}`, JSON.stringify(task.reply))) === undefined) warn("forgetful");
   },
 
-  drawStatus(more = "") {
-    byId("status").textContent = `${tasks.filter(isDone).length} of ${tasks.length} done${more}`;
+  draw() {
+    const isStale = savedText !== null && savedText !== answersText();
+    byId("status").textContent = word("done_of", { number: tasks.filter(isDone).length, total: tasks.length });
+    byId("file-status").textContent = savedText === null ? "" : word(isStale ? "file_out_of_date" : "file_saved");
+    byId("file-status").classList.toggle("notice", isStale);
     byId("copy").value = answersText();
+    // Under a question, but above the list of answers, which may be long.
+    const above = byId(current ? "review" : "how-to-send");
+    if (above.nextElementSibling !== byId("saving")) above.after(byId("saving"));
   },
 };
 
@@ -26,37 +39,38 @@ function cell(value) {
 function answersText() {
   const columns = ["action", "value", ...(byId("predicate") ? ["predicate"] : []), "answered_at"];
   const written = (reply) => (reply.action === "decline" ? { ...reply, value: page.cant_answer } : reply);
-  const rows = tasks.filter((task) => task.reply).map((task) => [task.id, ...columns.map((name) => cell(written(task.reply)[name]))]);
-  return [["task_id", ...columns], ...rows].map((row) => row.join(",") + "\r\n").join("");
+  const rows = tasks.filter((task) => task.reply).map((task) => [task.id, ...columns.map((name) => cell(written(task.reply)[name])), page.wording]);
+  return [["task_id", ...columns, "wording"], ...rows].map((row) => row.join(",") + "\r\n").join("");
 }
 
 function save() {
-  if (!tasks.some((task) => task.reply)) return keeper.drawStatus(". There is nothing to save yet.");
-  const mistyped = tasks.find((task) => givenValue(task) !== null && !isOnScale(givenValue(task)));
-  if (mistyped) {
-    ask(mistyped);
-    return checkTyped();
-  }
+  if (!keepTyped()) return typed.focus();
+  if (!tasks.some((task) => task.reply)) return void (byId("file-status").textContent = word("nothing_to_save"));
   const href = URL.createObjectURL(new Blob(["\ufeff", answersText()], { type: "text/csv" }));
-  make("a", { href, download: byId("save").dataset.file }).click();
-  keeper.drawStatus(". Now send the saved file.");
+  make("a", { href, download: page.answers_file }).click();
+  noteSaved();
+  holdTaps();
+}
+
+function noteSaved() {
+  savedText = answersText();
+  withStorage((storage) => storage.setItem(savedKey, savedText));
+  keeper.draw();
 }
 
 function restore() {
-  for (const task of tasks) task.reply = withStorage((storage) => JSON.parse(storage.getItem(task.key))) ?? task.reply;
+  savedText = withStorage((storage) => storage.getItem(savedKey)) ?? savedText;
+  for (const task of tasks) task.reply = withStorage((storage) => JSON.parse(storage.getItem(`curator-${task.key}`))) ?? task.reply;
 }
 
-for (const { dataset, textContent } of byId("answers").children) {
-  tasks.push({ id: dataset.task, key: `curator-${dataset.key}`, person: dataset.person, title: textContent });
-}
-typed?.addEventListener("input", () => give(typedValue() ? "answer" : "clear", typedValue()));
 byId("save").addEventListener("click", save);
+byId("copy").addEventListener("copy", () => setTimeout(noteSaved));
 // A page that is open twice must not save without the answers given in its other tab.
 addEventListener("storage", () => {
   restore();
-  if (current) fillFields();
+  if (current && !isEdited) fillFields();
   redraw();
 });
 restore();
 startWording();
-resume();
+startAsking();

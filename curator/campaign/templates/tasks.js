@@ -3,9 +3,13 @@
 const tasks = [];
 const { scale } = page;
 const typed = byId("typed");
-const CONFIRMING_MS = 220;
+const CONFIRMING_MS = 180;
 let current = null;
+let listLeftAt = null; // the question that was showing before "Your answers"
+let isFromList = false;
 let isMovingOn = false;
+let isEdited = false; // whether the field holds something that has not been kept
+let keyed = ""; // the start of a choice's key, such as the 1 of 10
 
 const isDone = (task) => ["answer", "decline"].includes(task.reply?.action);
 const givenValue = (task) => (task.reply?.action === "answer" ? task.reply.value : null);
@@ -20,35 +24,43 @@ function drawChoices() {
   }
   byId("choices").style.setProperty("--row", scale.row);
   byId("choices").replaceChildren(
-    ...scale.choices.map(({ value, label }) => {
+    ...scale.choices.map(({ value, label, key }) => {
       const [number, ...unit] = translated(label).split(" ");
-      const text = scale.numbered && number === value ? [make("b", { dir: "ltr" }, number), ` ${unit.join(" ")}`] : [translated(label)];
-      return make("button", { type: "button", value, dir: "auto", onclick: (event) => tapped(event, "answer", value) }, ...text);
+      const isNumbered = scale.numbered && number === value;
+      const mark = isNumbered ? make("b", { dir: "ltr" }, number) : make("kbd", { dir: "ltr", ariaHidden: "true" }, key);
+      const properties = { type: "button", value, dir: "auto", ariaKeyShortcuts: key.length === 1 ? key : null };
+      return make("button", { ...properties, onclick: () => choose("answer", value) }, mark, isNumbered ? ` ${unit.join(" ")}` : translated(label));
     }),
   );
 }
 
-function ask(task) {
-  current = task;
+function drawQuestion() {
   byId("question").textContent = text("question");
-  byId("title").textContent = titleOf(task);
-  byId("title").classList.toggle("long", titleOf(task).length > 90);
+  byId("title").textContent = titleOf(current);
+  byId("title").classList.toggle("long", titleOf(current).length > 90);
   // A new element, or on a slow connection the last item's image would stay under this one's title.
-  byId("image").replaceWith(make("img", { id: "image", alt: titleOf(task), hidden: !task.image, ...(task.image && { src: task.image }) }));
-  Object.assign(byId("link"), { hidden: !task.link, href: task.link ?? "" });
+  const image = { id: "image", alt: titleOf(current), hidden: !current.image, ...(current.image && { src: current.image }) };
+  byId("image").replaceWith(make("img", image));
+  Object.assign(byId("link"), { hidden: !current.link, href: current.link ?? "" });
   fillFields();
-  showScreen("ask", "title");
+}
+
+function ask(task, fromList = false) {
+  [current, isFromList, isMovingOn, keyed] = [task, fromList, false, ""];
+  drawQuestion();
+  showScreen("ask", typed && isByKey() ? "typed" : "title");
   redraw();
 }
 
 function fillFields() {
   if (typed) typed.value = givenValue(current) ?? "";
-  typed?.setCustomValidity("");
+  isEdited = false;
+  markMistyped(false);
   if (byId("predicate")) byId("predicate").value = current.reply?.predicate ?? "";
 }
 
 function rest(outcome) {
-  current = null;
+  [listLeftAt, current] = [current ?? listLeftAt, null];
   byId("outcome").dataset.word = outcome;
   byId("outcome").textContent = word(outcome);
   showScreen("rest", "outcome");
@@ -60,10 +72,12 @@ function redraw() {
   byId("review").hidden = !current;
   Object.assign(byId("bar"), { hidden: !total || (!current && byId("rest").hidden), max: total || 1, value: tasks.filter(isDone).length });
   const place = current && word(total ? "question_of" : "question_number", { number: tasks.indexOf(current) + 1, total });
-  byId("place").textContent = current?.person ? `${place}, for ${current.person}` : place;
+  byId("place").textContent = place;
+  const person = current?.person ?? keeper.person();
+  byId("person").textContent = person ? word("for_person", { name: `\u2068${person}\u2069` }) : "";
   if (current) drawReply();
   if (!byId("rest").hidden) drawAnswers();
-  keeper.drawStatus();
+  keeper.draw();
 }
 
 function drawReply() {
@@ -88,7 +102,7 @@ function answerRow(task) {
   const label = scale.choices.find((choice) => choice.value === value)?.label;
   const said = value === null ? word(isDone(task) ? "skipped" : "unanswered") : label ? translated(label) : value;
   const answer = make("span", {}, make("bdi", {}, said), task.unsaved ? make("small", {}, word("not_saved")) : "");
-  return make("li", {}, make("button", { onclick: () => ask(task) }, make("bdi", {}, titleOf(task)), " ", answer));
+  return make("li", {}, make("button", { onclick: () => goForward(() => ask(task, true)) }, make("bdi", {}, titleOf(task)), " ", answer));
 }
 
 function give(action, value = "") {
@@ -96,23 +110,62 @@ function give(action, value = "") {
   redraw();
 }
 
-function tapped(event, action, value) {
-  // The second half of a double tap, or a key held down, must not answer a question that nobody has seen.
-  if (isMovingOn || event.repeat) return;
+function choose(action, value) {
+  if (isMovingOn) return;
   const answered = current;
+  [isMovingOn, isEdited] = [true, false];
   give(action, value);
-  isMovingOn = true;
-  setTimeout(() => {
-    isMovingOn = false;
-    if (current === answered) moveOn(tasks.slice(tasks.indexOf(answered)).find((task) => !isDone(task)));
-  }, CONFIRMING_MS);
+  const leave = () => current === answered && moveOn(firstOpenAfter(answered));
+  goForward(() => {
+    if (isByKey()) return leave();
+    holdTaps();
+    setTimeout(leave, CONFIRMING_MS);
+  });
 }
 
+const firstOpenAfter = (task) => tasks.slice(tasks.indexOf(task) + 1).find((later) => !isDone(later));
 const moveOn = (task) => (task ? ask(task) : keeper.runOut());
 const resume = () => moveOn(tasks.find((task) => !isDone(task)));
+const next = () => moveOn(tasks[tasks.indexOf(current) + 1]);
 
-// Digits and the decimal mark of Arabic and Persian keyboards become the ones that the scale is written in.
-const plainDigits = (value) => value.normalize("NFKC").replace(/[٠-٩۰-۹]/g, (digit) => digit.charCodeAt(0) % 16).replace("٫", ".").replace("−", "-");
+// Each step forward adds an entry to the browser's history, so that its Back has one to take.
+let depth = history.state?.depth ?? 0;
+
+function goForward(step) {
+  if (!keepTyped()) return;
+  try {
+    history.pushState({ depth: ++depth }, "");
+  } catch {
+    // Browsers ration entries, and fast keys can use them up.
+  }
+  step();
+}
+
+function followHistory({ state }) {
+  const isBack = (state?.depth ?? 0) < depth;
+  depth = state?.depth ?? 0;
+  if (!keepTyped()) return;
+  if (!isBack) return current && !byId("next").hidden && next();
+  const earlier = current ? tasks[tasks.indexOf(current) - 1] : !byId("rest").hidden && (listLeftAt ?? tasks.at(-1));
+  if (current && isFromList) rest(tasks.every(isDone) ? "finished" : "stopped");
+  else if (tasks.includes(earlier)) ask(earlier);
+  else history.back();
+}
+
+// Someone who returns halfway through has questions behind them, but no history yet.
+function startAsking() {
+  if (!depth && tasks.some(isDone)) goForward(resume);
+  else resume();
+}
+
+// Unicode lays each script's digits out in a run from 0 to 9, and some runs lie end to end.
+function plainDigit(digit) {
+  let steps = 0;
+  while (/\p{Nd}/u.test(String.fromCodePoint(digit.codePointAt(0) - steps - 1))) steps++;
+  return steps % 10;
+}
+
+const plainDigits = (value) => value.normalize("NFKC").replace(/\p{Nd}/gu, plainDigit).replace("٫", ".").replace("−", "-");
 const typedValue = () => (scale.low === null ? typed.value : plainDigits(typed.value)).trim();
 
 function isOnScale(value) {
@@ -123,34 +176,71 @@ function isOnScale(value) {
   return scale.low <= number && number <= scale.high && (Number.isInteger(number) || !scale.whole);
 }
 
-function checkTyped() {
-  typed.setCustomValidity(isOnScale(typedValue()) ? "" : byId("hint").textContent);
-  return typed.reportValidity();
+// Whether the question can be left: not while its field holds something off the scale.
+function keepTyped() {
+  if (!current || !isEdited) return true;
+  if (typedValue() && !isOnScale(typedValue())) {
+    markMistyped(true);
+    return false;
+  }
+  isEdited = false;
+  if (typedValue()) give("answer", typedValue());
+  else if (givenValue(current) !== null) give("clear");
+  return true;
 }
 
+function markMistyped(isMistyped) {
+  if (!byId("mistyped")) return;
+  const value = isMistyped ? givenValue(current) : null;
+  byId("mistyped").textContent = isMistyped ? `${word("off_scale")} ${value === null ? "" : word("answer_stays", { value })}` : "";
+  typed.setCustomValidity(byId("mistyped").textContent);
+  typed.ariaInvalid = isMistyped;
+}
+
+function takeKey(event) {
+  if (event.repeat || event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select, textarea")) return;
+  const key = plainDigits(event.key).replace(",", ".");
+  const startingWith = (start) => scale.choices.filter((choice) => choice.key.startsWith(start));
+  keyed = [keyed + key, key].find((start) => startingWith(start).length) ?? "";
+  const place = scale.choices.findIndex((choice) => choice.key === keyed);
+  if (place < 0) return;
+  // 1 may be the start of 10, so it waits for Enter.
+  if (startingWith(keyed).length > 1) byId("choices").children[place].focus();
+  else choose("answer", scale.choices[place].value);
+}
+
+const isByKey = () => document.body.classList.contains("by-key");
+addEventListener("pointerdown", () => document.body.classList.remove("by-key"), true);
+addEventListener("keydown", (event) => {
+  document.body.classList.add("by-key");
+  if (event.repeat && event.key === "Enter") event.preventDefault();
+  if (current && !typed) takeKey(event);
+});
+addEventListener("popstate", followHistory);
+addEventListener("pagehide", keepTyped);
+document.addEventListener("visibilitychange", keepTyped);
 byId("card").addEventListener("submit", (event) => {
   event.preventDefault();
-  if (typed && checkTyped()) tapped(event, "answer", typedValue());
+  if (typed && isOnScale(typedValue())) return choose("answer", typedValue());
+  if (typed && keepTyped()) typed.focus();
 });
-byId("card").addEventListener("keydown", (event) => {
-  if (!/^\d$/.test(event.key) || typed || event.target.matches("input") || event.ctrlKey || event.metaKey || event.altKey) return;
-  const choice = scale.numbered ? scale.choices.find(({ value }) => value === event.key) : scale.choices[event.key - 1];
-  // On a longer scale the digit may be the start of 10, or of 3.5.
-  if (choice && !(scale.numbered && scale.choices.some(({ value }) => value.length > 1 && value.startsWith(event.key)))) tapped(event, "answer", choice.value);
+typed?.addEventListener("input", () => {
+  isEdited = true;
+  markMistyped(false);
 });
-typed?.addEventListener("input", () => typed.setCustomValidity(""));
-typed?.addEventListener("change", () => current && isOnScale(typedValue()) && give("answer", typedValue()));
+typed?.addEventListener("change", keepTyped);
 byId("predicate")?.addEventListener("change", () => current && givenValue(current) !== null && give("answer", givenValue(current)));
-byId("skip").addEventListener("click", (event) => tapped(event, "decline"));
+byId("skip").addEventListener("click", () => choose("decline"));
 byId("clear").addEventListener("click", () => {
   give("clear");
-  ask(current);
+  ask(current, isFromList);
 });
-byId("back").addEventListener("click", () => ask(tasks[tasks.indexOf(current) - 1]));
-byId("next").addEventListener("click", () => moveOn(tasks[tasks.indexOf(current) + 1]));
-byId("review").addEventListener("click", () => rest("stopped"));
-byId("resume").addEventListener("click", resume);
+byId("back").addEventListener("click", () => keepTyped() && ask(tasks[tasks.indexOf(current) - 1]));
+byId("next").addEventListener("click", () => goForward(next));
+byId("review").addEventListener("click", () => goForward(() => rest("stopped")));
+byId("resume").addEventListener("click", () => goForward(resume));
 addEventListener("worded", () => {
   drawChoices();
-  current ? ask(current) : redraw();
+  if (current) drawQuestion();
+  redraw();
 });

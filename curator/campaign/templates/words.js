@@ -20,14 +20,40 @@ function make(tag, properties, ...children) {
   return element;
 }
 
+// The second tap of a double tap lands on whatever has just appeared, so for a moment no tap counts. Keys do.
+const SETTLING_MS = 600;
+const taps = { countFrom: 0, pressedAt: Infinity, timer: null };
+
+function holdTaps() {
+  taps.countFrom = performance.now() + SETTLING_MS;
+  document.body.classList.add("settling");
+  clearTimeout(taps.timer);
+  taps.timer = setTimeout(() => document.body.classList.remove("settling"), SETTLING_MS);
+}
+
+// A finger that came down too early does not count when it lifts.
+function dropEarlyTap(event) {
+  if (event.detail && taps.pressedAt < taps.countFrom && !event.target.closest("header")) {
+    event.preventDefault();
+    event.stopPropagation();
+  }
+  taps.pressedAt = Infinity;
+}
+
+addEventListener("pointerdown", (event) => (taps.pressedAt = event.timeStamp), true);
+addEventListener("pointercancel", () => (taps.pressedAt = Infinity), true);
+addEventListener("click", dropEarlyTap, true);
+
 function showScreen(name, heading) {
   for (const section of document.querySelectorAll("main > section")) section.hidden = section.id !== name;
   byId(heading).focus({ preventScroll: true });
   scrollTo(0, 0);
+  holdTaps();
 }
 
 function warn(key) {
   Object.assign(byId("alert"), { hidden: !key, textContent: key ? word(key) : "" });
+  if (key) byId("alert").dataset.word = key;
 }
 
 // The browser's storage, which may be full or forbidden. Then this gives undefined.
@@ -42,7 +68,7 @@ function withStorage(use) {
 function setLanguage(tag) {
   language = byId("language").value = tag;
   Object.assign(document.documentElement, { lang: tag, dir: page.languages[tag].direction });
-  document.title = text("question");
+  document.title = text("question") ?? word("sorry");
   byId("language").setAttribute("aria-label", word("language"));
   for (const element of document.querySelectorAll("[data-word]")) element.textContent = word(element.dataset.word);
   for (const element of document.querySelectorAll("[data-text]")) {

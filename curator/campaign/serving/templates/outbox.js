@@ -1,6 +1,7 @@
 // Replies on their way to the server. Each stays in the browser's storage until the server has said that it is safe.
 const outbox = {
   waiting: new Map(),
+  delivered: 0,
   trouble: null,
   isSending: false,
   retry: null,
@@ -45,13 +46,17 @@ const outbox = {
   async deliver(entry) {
     const { action, value, predicate } = entry.reply;
     const said = { answer: { value, predicate }, decline: { skip: true }, clear: { clear: true } }[action];
-    const { ok, status, body } = await call("/answers", { task_id: entry.id, revision: entry.revision, ...said });
+    const { id, revision, wording, ifOpen } = entry;
+    const { ok, status, body } = await call("/answers", { task_id: id, revision, wording, if_open: ifOpen, ...said });
     const isSaved = ok && body?.task_id === entry.id;
-    const isRefused = ["off_scale", "unknown_task", "bad_request", "withdrawn"].includes(body?.error);
+    const isRefused = ["off_scale", "reworded", "unknown_task", "bad_request", "withdrawn"].includes(body?.error);
     this.trouble = isSaved || isRefused ? null : status === 507 ? "server_full" : "waiting";
     if (!this.trouble) this.drop(entry);
-    if (isSaved) takeTask(body);
-    else await heed(body?.error, entry);
+    if (isSaved) {
+      this.delivered++;
+      takeTask(body);
+      keepUpWith(body);
+    } else await heed(body?.error, entry);
     return !this.trouble;
   },
 };

@@ -2,23 +2,28 @@
 const state = JSON.parse(byId("state").textContent);
 const clockError = state.time - Date.now();
 const LOOK_AGAIN_MS = 20000;
+const KEEP_UP_MS = 4000;
 let isFetching = false;
 
 const keeper = {
   allowsBlanks: false,
   mayHaveMore: () => (state.live || state.further) && byId("outcome").dataset.word !== "fetching",
   total: () => (state.live ? 0 : tasks.length + state.further),
+  person: () => state.person,
 
   keep(task, reply) {
     if (["action", "value", "predicate"].every((part) => reply[part] === task.reply?.[part])) return;
     // The time orders the replies from two devices, whenever each gets through.
     task.revision = Math.max((task.revision ?? 0) + 1, Date.now() + clockError);
+    // Only an answer that this page has shown can be skipped or cleared, not one from another device.
+    const ifOpen = reply.action !== "answer" && givenValue(task) === null;
     Object.assign(task, { reply, unsaved: true });
     warn(null);
-    outbox.add({ id: task.id, reply, revision: task.revision });
+    outbox.add({ id: task.id, reply, revision: task.revision, wording: state.wording, ifOpen });
   },
 
-  drawStatus() {
+  draw() {
+    byId("leaving").hidden = Boolean(current || state.withdrawal);
     const number = outbox.waiting.size;
     const saved = tasks.some(isDone) && !state.withdrawal ? word("all_saved") : "";
     const waiting = outbox.trouble && `${word(outbox.trouble, { number })} ${outbox.isForgetful ? word("forgetful") : ""}`;
@@ -33,7 +38,7 @@ const keeper = {
       rest(tasks.every(isDone) ? "finished" : "stopped");
       return;
     }
-    if (isFetching) return;
+    if (isFetching) return rest("fetching");
     isFetching = true;
     const slow = setTimeout(() => current === from && rest("fetching"), 700);
     while (!(await fetchMore())) await pause(outbox.waiting.size ? 100 : 2000);
@@ -68,21 +73,31 @@ function takeTask(sent) {
 }
 
 function takeState(sent) {
+  const wasOpen = current && !isDone(current);
   Object.assign(state, sent);
   const offered = new Set(sent.tasks.map(takeTask));
   tasks.splice(0, tasks.length, ...tasks.filter((task) => offered.has(task) || task === current || task.unsaved));
   if (state.withdrawal) showWithdrawal();
   else if (state.needs_consent) welcome();
+  else if (wasOpen && isDone(current) && !isEdited) moveOn(firstOpenAfter(current));
+  else if (current && !isEdited) fillFields();
 }
 
 async function refresh() {
+  const delivered = outbox.delivered;
   const { ok, body } = await call("/answers");
+  if (ok && outbox.delivered !== delivered) return refresh(); // It may lack a reply that was saved meanwhile.
   // The organiser has changed the question, the scale or the consent text since this page was loaded.
   if (ok && body.wording !== state.wording) location.reload();
   else if (ok) takeState(body);
   else if (body?.error === "unknown_link") warn("link_gone");
   redraw();
   return ok;
+}
+
+// The server counts this person's replies from every device.
+function keepUpWith({ replied, wording }) {
+  if (!outbox.waiting.size && (replied !== tasks.filter(isDone).length || wording !== state.wording)) refresh();
 }
 
 async function heed(error, entry) {
@@ -93,7 +108,7 @@ async function heed(error, entry) {
     const task = tasks.find(({ id }) => id === entry.id);
     if (task) Object.assign(task, { reply: null, unsaved: false });
     warn("refused");
-    history.replaceState(null, "", "#refused"); // so that it is still said if the page must be loaded again
+    history.replaceState(history.state, "", "#refused"); // so that it is still said if the page must be loaded again
     await refresh();
   }
 }
@@ -102,7 +117,7 @@ function welcome() {
   current = null;
   byId("start").dataset.word = state.needs_consent ? "agree" : "start";
   byId("start").textContent = word(byId("start").dataset.word);
-  showScreen("welcome", "welcome-heading");
+  if (byId("welcome").hidden) showScreen("welcome", "welcome-heading");
   redraw();
 }
 
@@ -134,10 +149,16 @@ byId("start").addEventListener("click", async ({ target }) => {
   resume();
 });
 byId("withdraw").addEventListener("click", ({ target }) => change("/withdraw", target));
+byId("leaving").addEventListener("click", ({ target }) => target.matches("summary") && holdTaps());
 byId("own-link").value = location.origin + ownPath;
 byId("own-link").addEventListener("focus", ({ target }) => target.select());
 addEventListener("worded", () => state.withdrawal && showWithdrawal());
-document.addEventListener("visibilitychange", () => !document.hidden && !outbox.waiting.size && refresh());
+for (const name of ["visibilitychange", "focus"]) addEventListener(name, () => !document.hidden && !outbox.waiting.size && refresh());
+setInterval(async () => {
+  if (document.hidden || !current || outbox.waiting.size) return;
+  const { ok, body } = await call("/progress");
+  if (ok) keepUpWith(body);
+}, KEEP_UP_MS);
 
 // A new plan may bring questions, and a live one may come back to the pool.
 setInterval(async () => {
@@ -151,7 +172,7 @@ takeState(state);
 outbox.send();
 const hasJustJoined = location.hash === "#joined";
 if (location.hash === "#refused") warn("refused");
-history.replaceState(null, "", ownPath);
+history.replaceState(history.state, "", ownPath);
 // Asking for a live question spends the budget, so it waits for a press that no mail scanner makes.
 const mustPress = (state.live && tasks.every(isDone)) || (text("introduction") && !tasks.some(isDone));
-if (!state.withdrawal && !state.needs_consent) mustPress && !hasJustJoined ? welcome() : resume();
+if (!state.withdrawal && !state.needs_consent) mustPress && !hasJustJoined ? welcome() : startAsking();
