@@ -1,33 +1,32 @@
 """One collection, from returned files to observations. It touches only the tasks that the files name."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
 import polars as pl
 
-from curator.campaign.form import MAX_PREDICATES, FormSettings, build_form, current_settings
-from curator.campaign.latest_word import Keep
-from curator.campaign.reconcile import Reconciliation, by_task, reconcile
+from curator.campaign.reconcile import Reconciler, Reconciliation, by_task, is_wording
 from curator.campaign.reply_files import Returns, read_replies
 from curator.campaign.results import Collection, RefusedReply
 from curator.campaign.scale import MISSING_MARKS
 from curator.campaign.spelling import folded
+from curator.campaign.withdrawal import keep_undone
 from curator.errors import InputError
 from curator.notices import notice
-from curator.output.spreadsheet import write_table
 from curator.store import collections
-from curator.store.database import Connection, Database
-from curator.store.forms import predicates_seen
-from curator.store.reply_log import histories
+from curator.store.database import Database
+from curator.store.derivation import accounts
 from curator.store.served import served_replies
-from curator.store.task_states import now
+from curator.store.standing import Account, Keep
 from curator.text import count, quoted, some
 
 PROBLEMS_NAMED = 20
 _REMEDIES = {
     "unknown-task": "Check that the files belong to this project.",
     "off-scale": "Correct the values that are off the scale, or write skip where a person could not answer.",
+    "wording": "Say which wording these people saw with --wording.",
     "conflict": "Settle the conflicts with --keep first or --keep latest.",
     "imported": "Remove the rows that take back an imported answer.",
 }
@@ -41,27 +40,24 @@ def collect_files(
     skip_problems: bool = False,
     keep: Keep | None = None,
     encoding: str | None = None,
+    wording: str | None = None,
 ) -> Collection:
     if not paths:
         raise InputError("No file of answers was given.", "Name the returned files, or their folder.")
     if keep not in (None, "first", "latest"):
         raise InputError(f"--keep is {quoted(keep)}.", "Give first or latest.")
     returns = read_replies(paths, encoding)
-    replies, source_id = by_task(chain.from_iterable(returns.replies.values())), None
+    rows, source_id = chain.from_iterable(returns.replies.values()), None
+    replies = by_task(
+        replace(row, wording=wording) if wording and not is_wording(row.wording) else row for row in rows
+    )
     with database.reading() if dry_run else database.writing() as connection:
-        tasks = collections.named_tasks(connection, replies)
-        # Both need a pass over the observations, which most collections can do without.
-        scale = _present_scale(connection) if tasks["scale"].has_nulls() else ""
-        has_predicates = any(reply.predicate for own in replies.values() for reply in own)
-        predicates = predicates_seen(connection, MAX_PREDICATES) if has_predicates else []
-        tasks = tasks.with_columns(pl.col("scale").fill_null(scale))
-        verdict = reconcile(replies, tasks, histories(connection, tasks["task_id"]), predicates, keep)
+        reconciler = Reconciler(connection, replies, keep)
+        verdict = reconciler.reconcile()
         if verdict.problems and not (dry_run or skip_problems):
             raise _refusal(verdict.problems)
-        if verdict.accepted and not dry_run:
-            source_id = collections.record_replies(
-                connection, ", ".join(map(str, paths)), verdict.accepted, scale
-            )
+        if verdict.is_news and not dry_run:
+            source_id = reconciler.record(connection, ", ".join(map(str, paths)))
     return Collection(
         source_id,
         verdict.to_show(),
@@ -71,6 +67,7 @@ def collect_files(
         tuple(str(path) for path, own in returns.replies.items() if not own),
         dry_run,
         outdated=verdict.outdated,
+        withdrawn=verdict.withdrawn,
         notes=tuple(_notes(returns, verdict)),
     )
 
@@ -103,18 +100,24 @@ def _notes(returns: Returns, verdict: Reconciliation) -> Iterator[str]:
 def undo_collection(database: Database, collection: int | None, dry_run: bool) -> Collection:
     with database.reading() if dry_run else database.writing() as connection:
         source_id, replies = collections.collected_replies(connection, collection)
+        before, after = (accounts(connection, replies["task_id"], without) for without in (None, source_id))
+        kept = [task for task in before if _is_kept(before[task], after[task], source_id)]
         if not dry_run:
-            _keep_served_replies(database, connection, source_id)
+            # They came in no file, so an undo would otherwise be the end of them.
+            if database.path and not (served := served_replies(connection, source_id)).is_empty():
+                path = keep_undone(database.path, served)
+                notice(
+                    f"These replies came through `curator serve`, so they are kept in {path} for `collect`."
+                )
             collections.remove_collection(connection, source_id)
-    return Collection(source_id, replies, dry_run=dry_run, undone=True)
+    gone = replies.filter(~pl.col("task_id").is_in(kept))
+    return Collection(source_id, gone, known=len(replies) - len(gone), dry_run=dry_run, undone=True)
 
 
-def _keep_served_replies(database: Database, connection: Connection, source_id: int) -> None:
-    """They came in no file, so an undo would otherwise be the end of them."""
-    if database.path and not (replies := served_replies(connection, source_id)).is_empty():
-        path = database.path.with_name(f"{database.path.stem}-undone-{now():%Y%m%d-%H%M%S}.csv")
-        write_table(path, replies)
-        notice(f"These replies came through `curator serve`, so they are kept in {path} for `collect`.")
+def _is_kept(before: Account, after: Account, source_id: int) -> bool:
+    """Whether another collection or an import gave the word that stood by this one."""
+    was, stands = before.standing, after.standing
+    return bool(was and stands and was.source_id == source_id and stands.agrees_with(was))
 
 
 def _refusal(problems: Sequence[RefusedReply]) -> InputError:
@@ -134,8 +137,3 @@ def holds_new_replies(database: Database, path: Path) -> bool:
     except InputError:
         return False
     return not trial.replies.is_empty() or any(problem.kind != "unknown-task" for problem in trial.problems)
-
-
-def _present_scale(connection: Connection) -> str:
-    """For tasks that were handed out without an export."""
-    return build_form(connection, current_settings(connection, FormSettings())).scale.to_json()

@@ -2,14 +2,13 @@
 
 from contextlib import ExitStack
 from dataclasses import astuple, dataclass, replace
-from functools import partial
 from pathlib import Path
 
 import polars as pl
 
 from curator.campaign import handout, layout
 from curator.campaign.collecting import holds_new_replies
-from curator.campaign.form import Form, FormSettings, build_form, current_settings
+from curator.campaign.form import Form, FormSettings, build_form, current_settings, fix_wording
 from curator.campaign.formats import FORMATS, export_format
 from curator.campaign.ordering import in_order_of_use
 from curator.campaign.plan_target import PlanTarget
@@ -21,7 +20,6 @@ from curator.output.spreadsheet import write_draft
 from curator.store import forms, rounds
 from curator.store.database import Database
 from curator.store.snapshot import Snapshot
-from curator.store.task_states import retire_tasks
 from curator.text import quoted
 
 
@@ -74,10 +72,12 @@ def export_tasks(snapshot: Snapshot, options: ExportOptions) -> Export:
         digests = list(files.draft(placing, exported))
         with database.writing() as connection:
             if export_format(options.format).sends_tasks:
-                round = rounds.mark_sent(connection, plan.plan_id, tasks["task_id"], form.scale.to_json())
+                fix_wording(connection, form)
+                rounds.mark_sent(connection, tasks["task_id"], form.wording)
+                round = rounds.round_of_plan(connection, plan.plan_id)
             forms.save_settings(connection, astuple(settings))
             rounds.remember_exported(connection, digests)
-            retired = retire_tasks(connection, chosen.needless)
+            retired = rounds.retire_tasks(connection, chosen.needless)
             # Before the commit: a file without its round can be collected, but a round needs its files.
             placing.close()
     return Export(
@@ -105,7 +105,11 @@ def _files(
     files = layout.lay_out(format, options.out, form, content, options.per_person)
     if options.key is None:
         return files
-    write_key = partial(write_draft, table=handout.key_table(tasks, shown), ending=options.key.suffix.lower())
+
+    def write_key(draft: Path) -> None:
+        draft.touch(0o600)
+        write_draft(draft, handout.key_table(tasks, shown), draft.suffix.lower())
+
     return replace(files, files=files.files | {options.key: write_key})
 
 

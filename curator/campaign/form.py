@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 
 import polars as pl
@@ -22,11 +22,13 @@ from curator.campaign.scale_choice import (
 )
 from curator.campaign.spelling import spelled
 from curator.compute.graph.sample import Kind
-from curator.store import forms
-from curator.store.database import Connection
+from curator.store import forms, wordings
+from curator.store.database import Connection, now
 from curator.text import singular
 
 MAX_PREDICATES = 2000
+# Ratings of 1 to 5 may be on a scale of 0 to 5, but hardly on one of 1 to 7.
+_LEAST_SPAN = 0.75
 # Their 1 to 5 are classes or grades, seldom stars.
 LABELLERS = {"workers", "annotators", "labellers", "labelers", "coders", "judges"}
 
@@ -66,10 +68,13 @@ class Form:
         shown = json.dumps([self.question, self.scale.to_json(), self.texts])
         return f"W{hashlib.sha256(shown.encode()).hexdigest()[:10]}"
 
+    def as_stored(self) -> wordings.NewWording:
+        return wordings.NewWording(self.wording, self.question, self.scale.to_json(), self.texts)
+
     @property
     def prompt(self) -> str:
         """The question with its answers, for a table, where there is nothing to click."""
-        return f"{self.question} Answer {self.scale} (or skip)."
+        return f"{self.question} {self.scale.prompt}"
 
     @property
     def shown(self) -> pl.Expr:
@@ -92,6 +97,49 @@ def build_form(connection: Connection, settings: FormSettings) -> Form:
     return Form(
         question, scale, kind, item, predicates, pseudonym(forms.pseudonym_secret(connection), "items", "")
     )
+
+
+def fix_wording(connection: Connection, form: Form) -> None:
+    """Call it before anyone can see the form."""
+    wordings.add_wording(connection, form.as_stored(), now())
+
+
+def answer_scales(connection: Connection) -> dict[str | None, Scale]:
+    """The scale of the values given under each wording, and under None of those that were imported.
+
+    Scales that mean the same come back equal, and only their values may be pooled. Imports name no scale, so
+    theirs is the first that the curator has set which holds them and spans about as much.
+    """
+    form = build_form(connection, current_settings(connection, FormSettings()))
+    stored = wordings.stored_wordings(connection, form.as_stored())
+    pooled: dict[str, Scale] = {}
+    for wording in stored.values():
+        scale = Scale.from_json(wording.scale)
+        pooled[wording.meaning] = _widened(pooled.get(wording.meaning, scale), scale)
+    scales: dict[str | None, Scale] = {name: pooled[wording.meaning] for name, wording in stored.items()}
+    if not (seen := forms.values_seen(connection, MAX_CHOICES + 1)).distinct:
+        return scales
+    usual = _usual_scale(connection, forms.kind_and_nouns(connection)[1])
+    return {None: next((scale for scale in pooled.values() if _suits(scale, usual, seen)), usual)} | scales
+
+
+def _widened(earlier: Scale, later: Scale) -> Scale:
+    """One that has all the values of two scales that mean the same."""
+    if not (earlier.choices and later.choices):
+        is_whole = all(scale.whole for scale in (earlier, later) if scale.is_range)
+        return replace(
+            earlier if later.choices else later, whole=is_whole and earlier.is_range | later.is_range
+        )
+    wider, other = (earlier, later) if len(earlier.choices) > len(later.choices) else (later, earlier)
+    return Scale((*wider.choices, *(choice for choice in other.choices if choice.value not in wider.values)))
+
+
+def _suits(scale: Scale, usual: Scale, seen: forms.ValuesSeen) -> bool:
+    own, usual_ends = (wordings.ends(asdict(one)) for one in (scale, usual))
+    if own is None or usual_ends is None or seen.low is None or seen.high is None:
+        return scale.is_text or (own is None and bool(set(seen.distinct) & set(scale.values)))
+    is_within = own[0] <= seen.low and seen.high <= own[1]
+    return is_within and usual_ends[1] - usual_ends[0] >= _LEAST_SPAN * (own[1] - own[0])
 
 
 def _usual_scale(connection: Connection, user_noun: str) -> Scale:

@@ -20,8 +20,8 @@ from curator.planning.problem import Solution, Solved
 from curator.planning.reductions import as_if_answered
 from curator.planning.request import RANKS, Request
 from curator.store.plans import sent_tasks, unsent_items
+from curator.store.rounds import expire_tasks
 from curator.store.snapshot import Snapshot
-from curator.store.task_states import expire_tasks
 
 KEPT = (*declared(LimitOptions), "group", "min_per_group", "response_rate", "dropout")
 

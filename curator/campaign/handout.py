@@ -10,7 +10,6 @@ from curator.compute.graph.sample import Kind
 from curator.errors import InputError
 from curator.store import rounds
 from curator.store.database import Connection
-from curator.store.needless_tasks import needless_tasks
 from curator.text import count
 
 
@@ -32,7 +31,7 @@ def choose_tasks(
         raise InputError("This project has no plan to export.", "Make one with `curator plan`.")
     plan, tasks = rounds.load_plan(connection, plan_id), rounds.open_tasks(connection, plan_id)
     is_stale = plan.revision != revision
-    is_needless = pl.col("task_id").is_in(needless_tasks(connection) if is_stale else [])
+    is_needless = pl.col("task_id").is_in(rounds.needless_tasks(connection) if is_stale else [])
     needless, wanted = tasks.filter(is_needless)["task_id"].to_list(), tasks.filter(~is_needless)
     allowed = include_unmoderated or plan.request.get("include_unmoderated")
     decent = wanted.filter(~pl.col("rejected"))

@@ -29,7 +29,7 @@ def user_nums(connection: Connection, ids: str | Iterable[str]) -> list[int]:
 def write_owed(path: Path, owed: pl.DataFrame) -> None:
     from curator.output.spreadsheet import write_table
 
-    write_table(path, owed)
+    write_table(path, owed, private=True)
 
 
 def owed_sentence(owed: pl.DataFrame, path: str | Path) -> str:

@@ -20,7 +20,8 @@ class Place(NamedTuple):
 class Reply:
     """`time` is the tool's own ISO stamp, which spreadsheets lack, and `saved` is when the file was saved.
 
-    `action` is the page's word for what the person did: answer, decline or clear.
+    `action` is the page's word for what the person did: answer, decline or clear. `wording` is its name, or
+    in a sheet of an earlier release the question.
     """
 
     where: Place
@@ -30,6 +31,7 @@ class Reply:
     skipped: bool = False
     time: str = ""
     action: str = ""
+    wording: str = ""
     saved: datetime = datetime.min
 
 

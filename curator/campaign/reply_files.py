@@ -23,7 +23,17 @@ from curator.errors import InputError
 # `value` is ours. The others are for a column or a control that the curator has renamed.
 _VALUE_NAMES = ("value", "answer", "rating", "vote", "score", "label", "choice")
 _TIME_NAMES = ("answered_at", "updated_at")
-_KNOWN_NAMES = ("task_id", "instance_id", "predicate", "decline", "action", *_TIME_NAMES, *_VALUE_NAMES)
+_KNOWN_NAMES = (
+    "task_id",
+    "instance_id",
+    "predicate",
+    "decline",
+    "action",
+    "wording",
+    "question",
+    *_TIME_NAMES,
+    *_VALUE_NAMES,
+)
 _NOT_SPACE = re.compile(r"\S")
 
 Record = tuple[Place, Any]
@@ -144,9 +154,10 @@ def _flat_replies(where: Place, record: Mapping[str, Any]) -> Iterator[Reply]:
     value, predicate, decline = (read(record.get(key or "")) for key in (name, "predicate", "decline"))
     task_id, action = as_text(record["task_id"]), as_text(record.get("action")).casefold()
     time = next((as_text(record[name]) for name in _TIME_NAMES if record.get(name)), "")
+    wording = as_text(record.get("wording") or record.get("question"))
     # Sheets that were joined one below another repeat their header, byte-order mark and all.
     for text in (value or [""]) if re.sub(r"[\W_]", "", task_id).casefold() != "taskid" else []:
-        yield Reply(where, task_id, text, "".join(predicate[:1]), bool(decline), time, action)
+        yield Reply(where, task_id, text, "".join(predicate[:1]), bool(decline), time, action, wording)
 
 
 def _unpacked(cell: Any) -> list[str]:

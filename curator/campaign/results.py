@@ -51,7 +51,7 @@ class Export(Shown):
 class RefusedReply:
     """A reply that cannot be taken. `where` names its file and line."""
 
-    kind: Literal["unknown-task", "off-scale", "conflict", "imported"]
+    kind: Literal["unknown-task", "off-scale", "wording", "conflict", "imported"]
     where: str
     task_id: str
     cause: str
@@ -78,6 +78,7 @@ class Collection(Shown):
     dry_run: bool = False
     undone: bool = False
     outdated: int = 0
+    withdrawn: int = 0
     notes: tuple[str, ...] = ()
 
     _TABLES = ("replies",)
@@ -111,7 +112,8 @@ class Collection(Shown):
             "Answers corrected or added to": self.corrected,
             "Cleared by the person, so open again": self.cleared,
             "Older than the word that stands": self.outdated,
-            "Collected before": self.known,
+            "Kept, since other collections gave them too" if self.undone else "Collected before": self.known,
+            "Left out, since their people have withdrawn": self.withdrawn,
             "Left blank": self.blank,
             "Cannot be taken": len(self.problems),
         }
@@ -121,7 +123,7 @@ class Collection(Shown):
     def to_dict(self) -> dict[str, Any]:
         names = ("collection", "answered", "declined", "corrected", "blank", "known", "dry_run", "undone")
         lists = {"problems": list(map(asdict, self.problems)), "empty_files": list(self.empty_files)}
-        facts = {name: getattr(self, name) for name in (*names, "cleared", "outdated")}
+        facts = {name: getattr(self, name) for name in (*names, "cleared", "outdated", "withdrawn")}
         return facts | lists | {"notes": list(self.notes)}
 
     def _count(self, outcome: str) -> int:

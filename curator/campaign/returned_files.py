@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from curator.errors import InputError
+from curator.store.standing import as_copy
 
 JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
 WORKBOOK_ENDINGS = (".xlsx", ".xls", ".ods")
 EXPECTED = "Give files from `curator export`, filled in, or an export of Label Studio or Potato."
 _ENDINGS = (".csv", ".tsv", ".txt", *WORKBOOK_ENDINGS, *JSON_ENDINGS)
-# A browser numbers its later downloads of one name, and Curator the earlier content that it keeps.
-_COPY = re.compile(r"(.+?)(?: ?\((\d{1,6})\)|\.kept-(\d{1,6}))?(\.\w+)?", re.DOTALL)
 # Files that were copied or unpacked together have times this close, which say nothing of their order.
 _TOGETHER_SECONDS = 2
 
@@ -47,23 +46,11 @@ def saved_at(path: Path) -> datetime:
     return datetime.fromtimestamp(max(seconds, 0), UTC).replace(tzinfo=None)
 
 
-def is_later_copy(name: str, than: str) -> bool:
-    """As `answers (1).csv` is of `answers.csv`."""
-    (original, rank), (other, other_rank) = _as_copy(name), _as_copy(than)
-    return original == other and rank > other_rank
-
-
-def _as_copy(name: str) -> tuple[str, tuple[int, int]]:
-    match = _COPY.fullmatch(name)
-    stem, download, kept, ending = match.groups("") if match else (name, "", "", "")
-    return stem + ending, (0, int(kept)) if kept else (1, int(download or 0))
-
-
 def _copies_in_order(files: list[ReturnedFile]) -> list[ReturnedFile]:
     """Copies of one file swap places as needed, since a shell lists `answers (1).csv` first."""
-    families = [(file.path.parent, _as_copy(file.path.name)[0]) for file in files]
+    families = [(file.path.parent, as_copy(file.path.name)[0]) for file in files]
     waiting: dict[tuple[Path, str], list[ReturnedFile]] = {}
-    for family, file in sorted(zip(families, files, strict=True), key=lambda f: _as_copy(f[1].path.name)[1]):
+    for family, file in sorted(zip(families, files, strict=True), key=lambda f: as_copy(f[1].path.name)[1]):
         waiting.setdefault(family, []).append(file)
     return [waiting[family].pop(0) for family in families]
 

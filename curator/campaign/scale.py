@@ -71,6 +71,13 @@ class Scale:
         cells = [spelled(choice.cell) for choice in self.choices]
         return " / ".join(cells if len(cells) <= 30 else [*cells[:28], "…", cells[-1]]) or "any text"
 
+    @property
+    def prompt(self) -> str:
+        return f"Answer {self} (or skip)."
+
+    def label(self, value: Value) -> str:
+        return next((choice.label for choice in self.choices if choice.value == value), spelled(value))
+
     def is_blank(self, text: str) -> bool:
         """Where any text will do, NA may be an answer, such as Namibia."""
         is_mark = folded(text) in MISSING_MARKS and not self.is_text

@@ -49,8 +49,7 @@ class Coverage:
 class Status(Shown):
     """`spent` is the cost of the answered tasks and `committed` of the sent ones, or None without prices.
 
-    `owed` has the price of each person's answers, in all and by round. `settled` counts the tasks on which no
-    more is expected: those that are closed, or whose person has replied to others of the same round.
+    `owed` has the price of each person's answers, in all and by round.
     """
 
     tasks: dict[str, int]
@@ -66,7 +65,6 @@ class Status(Shown):
     nouns: dict[Side, str]
     excluded: dict[Side, int]
     owed: pl.DataFrame = field(default_factory=pl.DataFrame)
-    settled: int = 0
     turnout: LinkTurnout | None = None
 
     _TABLES = ("people", "groups", "collections")
@@ -80,11 +78,6 @@ class Status(Shown):
         """The share of the tasks asked that have an answer so far."""
         return self.tasks["answered"] / self.asked if self.asked else None
 
-    @property
-    def settled_response(self) -> float | None:
-        """The share of the settled tasks that have an answer, from which a plan forecasts its own."""
-        return self.tasks["answered"] / self.settled if self.settled else None
-
     @sentences
     def summary(self) -> list[str]:
         lines = ["Tasks: " + ", ".join(f"{number:,} {state}" for state, number in self.tasks.items()) + "."]
@@ -92,11 +85,6 @@ class Status(Shown):
             lines.append(f"Retired as no longer needed, and left out of the response: {self.retired:,}.")
         if self.response is not None:
             lines.append(f"Response so far: {percent(self.response)} of {count(self.asked, 'tasks')} asked.")
-        if self.settled_response is not None and self.settled < self.asked:
-            lines.append(
-                f"Leaving out people who are yet to begin: {percent(self.settled_response)} of "
-                f"{count(self.settled, 'tasks')}. The next plan forecasts from that."
-            )
         if self.turnout:
             lines.append(f"Turnout: {self.turnout}.")
         if self.spent is not None:
@@ -132,7 +120,6 @@ class Status(Shown):
         groups = [] if self.groups is None else self.groups.to_dicts()
         return {
             **{name: getattr(self, name) for name in ("tasks", "retired", "response", "spent", "committed")},
-            "settled_response": self.settled_response,
             "coverage": coverage,
             "rounds": [asdict(round) | {"opened_at": f"{round.opened_at:%FT%TZ}"} for round in self.rounds],
             "people": self.people.to_dicts(),

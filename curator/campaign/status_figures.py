@@ -20,7 +20,7 @@ def campaign_status(snapshot: Snapshot, group: str | None) -> Status:
         totals, by_round = responses.state_totals(connection), responses.by_round(connection)
         people, items = responses.by_entity(connection, "user"), responses.by_entity(connection, "item")
         collections, latest = list_collections(connection), rounds.latest_plan_id(connection)
-        earned, settled = responses.earnings(connection), responses.count_settled(connection)
+        earned = responses.earnings(connection)
         turnout = links.turnout(connection)
         of_core = rounds.latest_core_plan_id(connection)
         wanted = set(filter(None, [*by_round["plan_id"], latest, of_core]))
@@ -34,7 +34,7 @@ def campaign_status(snapshot: Snapshot, group: str | None) -> Status:
     return Status(
         tasks={state: tallies[state][0] for state in STATES},
         retired=tallies["retired"][0],
-        spent=(tallies["answered"][1] or 0.0) if has_prices else None,
+        spent=float(earned["owed"].sum()) if has_prices else None,
         committed=(tallies["sent"][1] or 0.0) if has_prices else None,
         coverage=None if of_core is None else _coverage(aims[of_core]),
         rounds=tuple(_round(row, aims[row["plan_id"]]) for row in by_round.iter_rows(named=True)),
@@ -45,7 +45,6 @@ def campaign_status(snapshot: Snapshot, group: str | None) -> Status:
         nouns=snapshot.nouns,
         excluded=snapshot.excluded,
         owed=_owed(earned),
-        settled=settled,
         turnout=turnout,
     )
 

@@ -13,9 +13,8 @@ from curator.commands.data import DataVerbs
 from curator.compute.graph.sample import Kind
 from curator.control import OnProgress, StopSignal
 from curator.errors import InputError
-from curator.store.rounds import plan_of_round
+from curator.store.rounds import expire_tasks, plan_of_round
 from curator.store.signature import looks_like_project
-from curator.store.task_states import expire_tasks
 
 if TYPE_CHECKING:
     from curator.campaign.form import Form

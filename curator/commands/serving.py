@@ -93,7 +93,7 @@ class ServingVerbs(ProjectBase):
     def _attach(self, database: Database) -> None:
         """Whatever opens the project sees every answer that a killed server had acknowledged."""
         super()._attach(database)
-        if database.path and has_leftovers(database.path):
+        if database.path and (database.is_rewrite_due or has_leftovers(database.path)):
             from curator.campaign.serving.folding import recover
 
             recover(database)

@@ -12,8 +12,8 @@ from curator.errors import InputError
 from curator.store import exclusions
 from curator.store.database import Connection, Database, bump_revision
 from curator.store.entities import find_entities
+from curator.store.rounds import settle_tasks
 from curator.store.snapshot import Snapshot, attribute_named, read_snapshot, stored_side
-from curator.store.task_states import settle_tasks
 from curator.text import quoted
 
 

@@ -10,8 +10,8 @@ from curator.data.reading import ReadSource, Watcher
 from curator.data.results import SourceReport
 from curator.store import additions, imports
 from curator.store.database import Connection, bump_revision
-from curator.store.overtaken import settle_import
 from curator.store.snapshot import stored_nouns, stored_side
+from curator.store.withdrawals import settle_import
 
 Nouns = tuple[str | None, str | None]
 

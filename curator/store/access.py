@@ -4,6 +4,8 @@ import os
 import random
 import re
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +52,30 @@ def connect(path: Path, read_only: bool) -> duckdb.DuckDBPyConnection:
                 notice(f"Waiting for {_holder(error)}, which holds {path}.")
                 told = True
             time.sleep(random.uniform(0.01, 0.08))
+
+
+@contextmanager
+def private_log(path: Path | None) -> Iterator[None]:
+    """DuckDB would make its log readable by all, whatever the project's mode. Hold the project's lock."""
+    if path is None or os.name != "posix":
+        yield
+        return
+    log = Path(f"{path}.wal")
+    with suppress(OSError):
+        log.touch(path.stat().st_mode & 0o777, exist_ok=False)
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            if not log.stat().st_size:
+                log.unlink()
+
+
+def keep_private(path: Path) -> None:
+    """It holds every link. A group that may write to it was let in on purpose, and stays."""
+    with suppress(OSError):
+        mode = path.stat().st_mode
+        path.chmod(mode & (0o770 if mode & 0o020 else 0o700))
 
 
 def check_readable(path: Path) -> None:

@@ -5,12 +5,9 @@ from collections.abc import Sequence
 import polars as pl
 
 from curator.compute.graph.sample import Ints
-from curator.store.database import Connection, bump_revision, frame, scalar
+from curator.store.database import Connection, bump_revision, frame, now, scalar
 from curator.store.entities import incoming
-from curator.store.orphans import settle_orphans
-from curator.store.overtaken import reopen_overtaken
-from curator.store.reply_effects import restate_tasks
-from curator.store.task_states import now
+from curator.store.rounds import reopen_tasks
 
 _SOURCES = "SELECT unnest(source_ids) FROM additions WHERE addition_id = $1"
 
@@ -78,12 +75,7 @@ def remove_addition(connection: Connection, number: int) -> tuple[int, int]:
         connection.execute("DELETE FROM graph_cache")
     connection.execute(f"DELETE FROM sources WHERE source_id IN ({_SOURCES})", [number])
     _forget(connection, number)
-    settle_orphans(connection)
-    tasks = reopen_overtaken(connection)
-    query = "SELECT task_id FROM tasks SEMI JOIN reply_log USING (task_id) WHERE state IN ('sent', 'expired')"
-    restate_tasks(
-        connection, frame(connection, query)["task_id"]
-    )  # A decline may have lain under the import.
+    tasks = reopen_tasks(connection, None)
     # Tasks keep the kind of graph alive, because it says which entities their numbers mean.
     connection.execute("""
         UPDATE project SET graph = NULL, user_noun = 'users', item_noun = 'items'

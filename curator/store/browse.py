@@ -9,7 +9,7 @@ from curator.compute.graph.sample import Ints, Side
 from curator.files import written_whole
 from curator.planning.options import objectives_that
 from curator.store.database import Connection, Database, frame, scalar
-from curator.store.orphans import IS_ORPHAN
+from curator.store.derivation import IS_ORPHAN
 from curator.store.snapshot import stored_side
 from curator.store.stand_in import copy_database
 

@@ -19,6 +19,7 @@ def create_file(path: Path) -> None:
                 formats.create(connection)
                 connection.commit()
                 connection.execute("CHECKPOINT")
+            draft.chmod(0o600)  # It will hold every link.
             if not path.exists():
                 Path(f"{path}.wal").unlink(missing_ok=True)  # Left by a project that was deleted.
                 _place(draft, path)

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
@@ -38,6 +39,11 @@ def scalar(connection: Connection, query: str, *parameters: object) -> Any:
 
 def frame(connection: Connection, query: str, *parameters: object) -> "pl.DataFrame":
     return connection.sql(query, params=parameters or None).pl()
+
+
+def now() -> datetime:
+    """The time in UTC, as the store keeps it."""
+    return datetime.now(UTC).replace(tzinfo=None)
 
 
 def engine_of(connection: Connection) -> Engine:
@@ -75,6 +81,7 @@ class Database:
         self._deferred: tuple[int, Callable[[Connection], object]] | None = None
         self._stand_in: StandIn | None = None
         self._known_revision: tuple[object, int] = (None, 0)
+        self.is_rewrite_due = False  # as it was when the file was opened
         if path and not self._in_memory:
             self._open(path)
         elif path and path.suffix.lower() in _DATA_SUFFIXES:
@@ -133,14 +140,16 @@ class Database:
         stamp = self._stamp()
         with self.reading() as connection:
             if formats.stored_format(connection, path) == formats.current_format():
-                self._known_revision = (stamp, scalar(connection, "SELECT revision FROM project"))
+                query = "SELECT revision, is_rewrite_due FROM project, serving"
+                revision, self.is_rewrite_due = connection.execute(query).fetchall()[0]
+                self._known_revision = (stamp, revision)
                 return
         with self._turn.lock:
             if not access.is_free_to_write(path):
                 self._stand_in = StandIn(path)
                 return
-            with self.writing(keep=False):
-                pass  # Any connection that may write migrates first.
+            with self.writing(keep=False) as connection:  # Any connection that may write migrates first.
+                self.is_rewrite_due = scalar(connection, "SELECT is_rewrite_due FROM serving")
 
     def _stamp(self) -> object:
         if self.path is None or self._in_memory or Path(f"{self.path}.wal").exists():
@@ -160,10 +169,10 @@ class Database:
                 return
             if deferred := self._deferred:
                 self._catch_up(deferred)
-            outer = turn.connection
+            outer, written = turn.connection, None if read_only or self._in_memory else self.path
             try:
                 # Closing a connection rolls back whatever it has not committed.
-                with self._connect(read_only) as turn.connection:
+                with self._connect(read_only) as turn.connection, access.private_log(written):
                     _engines[turn.connection] = self.engine
                     keep_within(turn.connection, self.engine.memory, self._in_memory)
                     if self.path and not read_only:

@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 
 from curator.compute.graph.sample import SIDES, Floats, Ints, Side
-from curator.store.database import Connection, frame, scalar
+from curator.store.database import Connection, frame, now, scalar
+from curator.store.derivation import COLLECTED, TASK_PAIRS
 from curator.store.entities import incoming
 from curator.store.snapshot import LATEST_FIRST
-from curator.store.task_states import TASK_PAIRS, now
 
 # A draw counts once any of its tasks has been handed out. Its other tasks are then non-response.
 HANDED_OUT = f"""
@@ -77,8 +77,14 @@ def handed_out_tests(connection: Connection) -> list[tuple[int, int]]:
 
 def draws_of(connection: Connection, test_id: int) -> list[StoredDraw]:
     query = """
+        WITH worded AS (
+            SELECT task_id, wording, noted_at FROM task_log
+            UNION ALL SELECT task_id, wording, received_at FROM reply_log),
+        scales AS (
+            SELECT plan_id, arg_max(scale, noted_at) AS scale
+            FROM worded JOIN wordings USING (wording) JOIN tasks USING (task_id) GROUP BY ALL)
         SELECT plan_id, cells, result, scale
-        FROM test_draws JOIN plans USING (plan_id) JOIN rounds USING (plan_id)
+        FROM test_draws JOIN plans USING (plan_id) JOIN rounds USING (plan_id) JOIN scales USING (plan_id)
         WHERE test_id = ? ORDER BY plan_id"""
     return [
         StoredDraw(plan_id, _unpacked(cells), json.loads(result), json.loads(scale))
@@ -87,21 +93,19 @@ def draws_of(connection: Connection, test_id: int) -> list[StoredDraw]:
 
 
 def tasks_of(connection: Connection, test_id: int) -> pl.DataFrame:
-    """Each task with the value that stands on its pair, however that arrived.
-
-    A pair that was asked again after it expired has answered only the later task.
-    """
+    """Each task with the reply to it that stands. `imported` if a file also gave its pair a value."""
     query = f"""
         WITH drawn AS (SELECT * FROM ({HANDED_OUT}) JOIN test_draws USING (plan_id) WHERE test_id = ?),
-        standing AS (
-            SELECT o.user_num AS first_num, o.item_num AS second_num, value, value_text FROM observations o
-            SEMI JOIN drawn ON o.user_num = drawn.first_num AND o.item_num = drawn.second_num
-            QUALIFY row_number() OVER (PARTITION BY o.user_num, o.item_num ORDER BY {LATEST_FIRST}) = 1),
-        latest AS (
-            SELECT *, plan_id = max(plan_id) OVER (PARTITION BY first_num, second_num) AS is_last FROM drawn)
+        answers AS (
+            SELECT task_id, value, value_text, wording FROM observations
+            SEMI JOIN (FROM drawn WHERE state = 'answered') USING (task_id)
+            QUALIFY row_number() OVER (PARTITION BY task_id ORDER BY time DESC) = 1)
         SELECT task_id, plan_id, round, state, user_num, item_num, probability, candidate_probability, load,
-            if(is_last, value, NULL) AS value, if(is_last, value_text, NULL) AS value_text
-        FROM latest LEFT JOIN standing USING (first_num, second_num) ORDER BY plan_id, task_id"""
+            value, value_text, wording, EXISTS (
+                FROM observations o
+                WHERE o.user_num = first_num AND o.item_num = second_num AND NOT {COLLECTED}
+            ) AS imported
+        FROM drawn LEFT JOIN answers USING (task_id) ORDER BY plan_id, task_id"""
     return frame(connection, query, test_id)
 
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from curator.compute.graph.sample import Ints
 from curator.store.database import Connection, frame, scalar
-from curator.store.orphans import IS_ORPHAN
+from curator.store.derivation import IS_ORPHAN
 
 
 @contextmanager

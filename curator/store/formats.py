@@ -37,7 +37,21 @@ def bring_up_to_date(connection: duckdb.DuckDBPyConnection, path: Path) -> None:
     if (version := stored_format(connection, path)) < current_format():
         connection.begin()
         _migrate(connection, version)
+        _derive_anew(connection)
         access.commit(connection)
+        access.keep_private(path)
+
+
+def _derive_anew(connection: duckdb.DuckDBPyConnection) -> None:
+    """What was stored about the data, such as its worlds, stays current unless an observation changes."""
+    from curator.store.derivation import derive
+
+    query = "SELECT count(*), sum(hash(user_num, item_num, value, value_text)) FROM observations"
+    (revision,) = connection.execute("SELECT revision FROM project").fetchall()[0]
+    before = connection.execute(query).fetchall()
+    derive(connection, replied=True)
+    if connection.execute(query).fetchall() == before:
+        connection.execute("UPDATE project SET revision = ?", [revision])
 
 
 def _migrate(connection: duckdb.DuckDBPyConnection, version: int) -> None:

@@ -9,10 +9,9 @@ import polars as pl
 
 from curator.compute.graph.sample import Ints, Kind, pieces
 from curator.store.additions import mention
-from curator.store.database import Connection, engine_of, scalar
+from curator.store.database import Connection, engine_of, now, scalar
 from curator.store.entities import add_entities, count_entities, insert_from
 from curator.store.snapshot import stored_side
-from curator.store.task_states import now
 
 if TYPE_CHECKING:
     from curator.data.readers.gathering import Observations

@@ -6,10 +6,11 @@ DuckDB admits one writer and commits slowly, so nothing that a volunteer waits f
 import secrets
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from curator.errors import StoreError
+from curator.store.access import keep_private
 
 # The exclusive lock lasts as long as the connection, which keeps a second server out.
 _SETUP = """
@@ -44,6 +45,10 @@ class InboxFile:
 
     def __init__(self, path: Path, project: str, wait: float) -> None:
         self.path = path
+        with suppress(OSError):
+            path.touch(0o600, exist_ok=False)  # SQLite gives its log the same mode.
+        for file in (path, Path(f"{path}-wal")):
+            keep_private(file)
         with self._explaining():
             self._connection = sqlite3.connect(path, timeout=wait, check_same_thread=False)
             try:

@@ -7,9 +7,8 @@ from datetime import datetime
 
 import polars as pl
 
-from curator.store.database import Connection, frame, scalar
+from curator.store.database import Connection, frame, now, scalar
 from curator.store.entities import incoming
-from curator.store.task_states import now
 from curator.text import count
 
 USER_SIDE = "(SELECT if(graph IN ('directed', 'undirected'), 'nodes', 'users') FROM project)"
@@ -60,10 +59,19 @@ def drop_shared_token(connection: Connection, token: str) -> None:
     connection.execute(query, [token])
 
 
+def address(connection: Connection) -> str | None:
+    """The one with which links were last made."""
+    return scalar(connection, "SELECT base_url FROM serving")
+
+
+def remember_address(connection: Connection, url: str) -> None:
+    connection.execute("UPDATE serving SET base_url = $1 WHERE base_url IS DISTINCT FROM $1", [url])
+
+
 def people(connection: Connection) -> pl.DataFrame:
     """Everyone, with their link if they have had one and what decides whether they should."""
     query = f"""
-        SELECT num, id AS user, label, pending, token, issued_at, consent, withdrawal::VARCHAR AS withdrawal,
+        SELECT num, id AS user, label, pending, token, issued_at, consent, effect::VARCHAR AS withdrawal,
             coalesce(is_walk_in, false) AS is_walk_in,
             num IN (SELECT num FROM exclusions WHERE side = {USER_SIDE}) AS is_excluded,
             num IN (SELECT num FROM marks WHERE side = {USER_SIDE} AND mark = 'unavailable')
@@ -73,20 +81,16 @@ def people(connection: Connection) -> pl.DataFrame:
                 SELECT user_num FROM tasks
                 WHERE plan_id = (SELECT max(plan_id) FROM plans) AND state IN ('answered', 'declined')
             ) AS has_replied_to_latest
-        FROM entities LEFT JOIN links ON user_num = num WHERE side = {USER_SIDE} ORDER BY num"""
+        FROM entities LEFT JOIN (links FULL JOIN withdrawals USING (user_num)) ON user_num = num
+        WHERE side = {USER_SIDE} ORDER BY num"""
     return frame(connection, query)
 
 
 def issue(connection: Connection, nums: Sequence[int]) -> None:
-    """New tokens, in place of any that they have. Someone who withdrew may then be asked again."""
+    """New tokens, in place of any that they have."""
     tokens = pl.DataFrame([(num, new_token()) for num in nums], {"num": int, "token": str}, orient="row")
     with incoming(connection, tokens):
-        connection.execute(f"""
-            DELETE FROM marks WHERE side = {USER_SIDE} AND mark = 'unavailable' AND num IN (
-                SELECT num FROM incoming JOIN links ON user_num = num WHERE withdrawal IS NOT NULL)""")
-        connection.execute(
-            "UPDATE links SET token = incoming.token, withdrawal = NULL FROM incoming WHERE user_num = num"
-        )
+        connection.execute("UPDATE links SET token = incoming.token FROM incoming WHERE user_num = num")
         query = """
             INSERT INTO links (user_num, token, issued_at)
             SELECT num, token, ? FROM incoming WHERE num NOT IN (SELECT user_num FROM links)"""
@@ -123,11 +127,11 @@ def turnout(connection: Connection) -> LinkTurnout | None:
     query = f"""
         SELECT count(*) FILTER (works), count(*) FILTER (works AND started),
             count(*) FILTER (works AND started AND NOT waiting),
-            count(*) FILTER (works AND is_walk_in), count(withdrawal)
+            count(*) FILTER (works AND is_walk_in), (SELECT count(*) FROM withdrawals)
         FROM (
             SELECT *, user_num IN ({_REPLIED}) AS started,
                 user_num IN (SELECT user_num FROM tasks WHERE state IN ('planned', 'sent')) AS waiting,
-                token IS NOT NULL AND withdrawal IS NULL
+                token IS NOT NULL AND user_num NOT IN (SELECT user_num FROM withdrawals)
                     AND user_num NOT IN (SELECT num FROM exclusions WHERE side = {USER_SIDE}) AS works
             FROM links)"""
     return LinkTurnout(*connection.execute(query).fetchall()[0])
@@ -141,6 +145,5 @@ def walk_ins(connection: Connection) -> pl.DataFrame:
             (SELECT coalesce(string_agg(value, ', ' ORDER BY name), '') FROM attributes a
                 WHERE a.side = e.side AND a.num = e.num) AS about
         FROM links JOIN entities e ON side = {USER_SIDE} AND num = user_num
-        ANTI JOIN exclusions USING (side, num)
-        WHERE is_walk_in AND withdrawal IS NULL ORDER BY issued_at DESC"""
+        ANTI JOIN exclusions USING (side, num) WHERE is_walk_in ORDER BY issued_at DESC"""
     return frame(connection, query)

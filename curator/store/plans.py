@@ -12,12 +12,12 @@ from curator.compute.graph.minimums import Minimums
 from curator.compute.graph.sample import SIDES, Ints, Side
 from curator.errors import InputError, StoreError
 from curator.notices import notice
-from curator.store.database import Connection, Database, frame, scalar
+from curator.store.database import Connection, Database, frame, now, scalar
+from curator.store.derivation import IS_ORPHAN, TASK_PAIRS, derive
 from curator.store.entities import count_entities, incoming
-from curator.store.orphans import IS_ORPHAN
-from curator.store.served import only_served_since, retire_served_meanwhile
+from curator.store.rounds import note_tasks
+from curator.store.served import only_served_since
 from curator.store.snapshot import Snapshot, stored_side
-from curator.store.task_states import TASK_PAIRS, now
 from curator.text import count, quoted
 
 _TASKS_PER_INSERT = 4_000_000
@@ -72,11 +72,12 @@ def save_plan(snapshot: Snapshot, plan: NewPlan, sent_before: int) -> int:
             "INSERT INTO plans VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             [plan_id, now(), plan.objective, *minimums, snapshot.revision, *texts],
         )
-        connection.execute(
-            "UPDATE tasks SET state = 'replaced', closed_at = ? WHERE state = 'planned'", [now()]
-        )
+        replaced = note_tasks(connection, "replaced", "state = 'planned'")
         _add_tasks(connection, snapshot, plan_id, plan)
-        if is_served and (retired := retire_served_meanwhile(connection, plan_id)):
+        if len(replaced) or is_served:  # Otherwise there are only new tasks, and all are planned.
+            derive(connection)
+        query = "SELECT count(*) FROM tasks WHERE plan_id = ? AND state = 'retired'"
+        if is_served and (retired := scalar(connection, query, plan_id)):
             notice(f"Retired {count(retired, 'tasks')} that the server asked for during the planning.")
         for side, rows in plan.promised.items():
             with incoming(connection, pl.DataFrame({"num": snapshot.nums[side][rows]})):
@@ -197,7 +198,10 @@ def unsent_items(database: Database) -> Ints:
 
 
 def marked_rows(snapshot: Snapshot, side: Side, mark: str) -> Ints:
-    query = "SELECT num FROM marks WHERE side = ? AND mark = ?"
+    """Someone who has withdrawn is unavailable, whatever became of their mark."""
+    query = """
+        SELECT num FROM marks WHERE side = $1 AND mark = $2
+        UNION SELECT user_num FROM withdrawals WHERE $1 <> 'items' AND $2 = 'unavailable' ORDER BY num"""
     return _rows(snapshot, side, query, stored_side(snapshot.graph.kind, side), mark)
 
 

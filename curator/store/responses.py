@@ -1,60 +1,69 @@
-"""How many tasks were asked and answered, by round, by person and by item."""
+"""How many tasks were asked and answered, by round, by person and by item, and what the answers cost."""
 
 from typing import Literal
 
 import polars as pl
 
-from curator.store.database import Connection, frame, scalar
-from curator.store.task_states import TASK_PAIRS
+from curator.store.database import Connection, frame
+from curator.store.derivation import TASK_PAIRS
+from curator.store.links import USER_SIDE
 
-# A retired task was withdrawn, so it is not among those asked.
-_TALLY = """
-    count(*) FILTER (state <> 'retired') AS asked,
-    count(*) FILTER (state = 'answered') AS answered,
-    count(*) FILTER (state = 'declined') AS declined,
-    count(*) FILTER (state = 'expired') AS expired,
-    count(*) FILTER (state = 'sent') AS outstanding,
-    answered / nullif(asked, 0) AS response,
-    sum(if(state = 'answered', cost, cost * 0)) AS spent"""
+FALSE_SIGN_UP = "false sign-up"
+_EXCLUDED = f"SELECT num FROM exclusions WHERE side = {USER_SIDE}"
+# Someone whom the curator has excluded was never of the sample, so all their tasks count as retired.
+_COUNTED = f"""
+    SELECT * REPLACE (if(
+        round IS NOT NULL AND user_num IN ({_EXCLUDED} EXCEPT SELECT user_num FROM withdrawals),
+        'retired', state) AS state)
+    FROM ({TASK_PAIRS})"""
+# An answer that stands is paid, and so is one that was withdrawn. Only a false sign-up earns nothing.
+_EARNED = f"""
+    FROM (
+        SELECT user_num, item_num, round, 1 AS answered, cost AS owed FROM tasks WHERE state = 'answered'
+        UNION ALL BY NAME FROM debts)
+    WHERE user_num NOT IN ({_EXCLUDED} AND reason = '{FALSE_SIGN_UP}')"""
 
-# A task is settled once it is closed, or its person has replied to others of its round.
-ASKED_TASKS = """
-    SELECT *, state <> 'sent'
-        OR bool_or(state IN ('answered', 'declined')) OVER (PARTITION BY round, user_num) AS settled
-    FROM tasks WHERE state IN ('sent', 'answered', 'declined', 'expired')"""
+
+def _tallies(by: str) -> str:
+    """A retired task is not among those asked."""
+    return f"""
+        SELECT * EXCLUDE (is_priced, owed), coalesce(owed, if(is_priced, 0, NULL)) AS spent FROM (
+            SELECT {by}, count(*) FILTER (state <> 'retired') AS asked,
+                count(*) FILTER (state = 'answered') AS answered,
+                count(*) FILTER (state = 'declined') AS declined,
+                count(*) FILTER (state = 'expired') AS expired,
+                count(*) FILTER (state = 'sent') AS outstanding,
+                count(*) FILTER (state = 'retired') AS retired,
+                answered / nullif(asked, 0) AS response, count(cost) > 0 AS is_priced
+            FROM ({_COUNTED}) WHERE round IS NOT NULL GROUP BY {by}
+        ) LEFT JOIN (SELECT {by}, sum(owed) AS owed FROM ({_EARNED}) GROUP BY ALL) USING ({by})"""
 
 
 def state_totals(connection: Connection) -> dict[str, tuple[int, float | None]]:
     """The number and the cost of the tasks in each state."""
-    rows = connection.execute("SELECT state, count(*), sum(cost) FROM tasks GROUP BY ALL").fetchall()
-    return {state: (count, cost) for state, count, cost in rows}
+    query = f"SELECT state, count(*), sum(cost) FROM ({_COUNTED}) GROUP BY ALL"
+    return {state: (count, cost) for state, count, cost in connection.execute(query).fetchall()}
 
 
 def by_round(connection: Connection) -> pl.DataFrame:
-    query = f"""
-        SELECT round, rounds.plan_id, opened_at, {_TALLY}, count(*) FILTER (state = 'retired') AS retired
-        FROM rounds JOIN tasks USING (round) GROUP BY ALL ORDER BY round"""
-    return frame(connection, query)
+    return frame(connection, f"FROM rounds JOIN ({_tallies('round')}) USING (round) ORDER BY round")
 
 
 def by_entity(connection: Connection, end: Literal["user", "item"]) -> pl.DataFrame:
     """Those with most tasks unanswered come first."""
     query = f"""
-        SELECT num, id, label, {_TALLY}
-        FROM ({TASK_PAIRS}) JOIN entities ON side = {end}_side AND num = {end}_num
-        WHERE round IS NOT NULL GROUP BY ALL HAVING asked > 0 ORDER BY asked - answered DESC, num"""
+        SELECT num, id, label, tallies.* EXCLUDE ({end}_num, retired)
+        FROM ({_tallies(f"{end}_num")}) tallies, project
+        JOIN entities ON side = if(graph = 'bipartite', '{end}s', 'nodes')
+        WHERE num = {end}_num AND asked > 0 ORDER BY asked - answered DESC, num"""
     return frame(connection, query)
-
-
-def count_settled(connection: Connection) -> int:
-    return scalar(connection, f"SELECT count(*) FROM ({ASKED_TASKS}) WHERE settled")
 
 
 def earnings(connection: Connection) -> pl.DataFrame:
     """Each person's answers in each round, with their price. `unpriced` counts those with none."""
     query = f"""
-        SELECT id AS user, label, round, count(*) AS answered, count(*) - count(cost) AS unpriced,
-            sum(cost) AS owed
-        FROM ({TASK_PAIRS}) JOIN entities ON side = user_side AND num = user_num
-        WHERE state = 'answered' GROUP BY ALL ORDER BY id, round"""
+        SELECT id AS user, label, round, sum(answered)::BIGINT AS answered,
+            count(*) - count(owed) AS unpriced, sum(owed) AS owed
+        FROM ({_EARNED}) JOIN entities ON side = {USER_SIDE} AND num = user_num
+        GROUP BY ALL ORDER BY id, round"""
     return frame(connection, query)

@@ -7,14 +7,16 @@ from typing import NamedTuple
 
 import polars as pl
 
-from curator.store.database import Connection, frame, scalar
+from curator.planning.options import objectives_that
+from curator.store.database import Connection, frame, now, scalar
+from curator.store.derivation import TASK_PAIRS, WITHDRAWN_TASKS, derive, said_on_pairs
 from curator.store.entities import incoming
 from curator.store.links import USER_SIDE
-from curator.store.snapshot import LATEST_FIRST
-from curator.store.task_states import TASK_PAIRS, now
+from curator.store.rounds import note_tasks
 
 COLLECTION_NAME = "curator serve"
 _ITEM_SIDE = "(SELECT if(graph IN ('directed', 'undirected'), 'nodes', 'items') FROM project)"
+_DRAWN = f"SELECT plan_id FROM plans WHERE objective IN {objectives_that('is_random')}"
 # How long a page that still shows a replaced task can have its answer taken.
 _REPLACED_STAYS = timedelta(days=30)
 
@@ -36,7 +38,8 @@ def serving_state(connection: Connection) -> ServingState:
 
 def fingerprint(connection: Connection) -> object:
     """It differs after any change that a server must know of."""
-    tables = ("project", "serving", "campaign", "links", "marks", "(SELECT task_id, state FROM tasks)")
+    tables = ("project", "serving", "campaign", "links", "marks", "withdrawals", "wordings", "sources")
+    tables += ("(SELECT task_id, state FROM tasks)",)
     sums = ", ".join(f"(SELECT sum(hash(t)) FROM {table} t)" for table in tables)
     return connection.execute(f"SELECT {sums}").fetchall()
 
@@ -47,25 +50,21 @@ def tasks_of_people(connection: Connection) -> pl.DataFrame:
     A test keeps the order of its draw. Otherwise the items that the fewest answers complete come first.
     """
     query = f"""
-        WITH given AS (
-            SELECT task_id, first({{value: value, text: value_text, predicate: predicate}}
-                ORDER BY {LATEST_FIRST}) AS answer
-            FROM observations WHERE task_id IS NOT NULL GROUP BY ALL),
-        revised AS (SELECT task_id, max(revision) AS revision FROM reply_log GROUP BY ALL),
-        ranked AS (
+        WITH ranked AS (
             SELECT *, count(*) OVER (PARTITION BY plan_id, item_num) AS asked,
                 (plan_id, item_num) IN (SELECT (plan_id, num) FROM promises WHERE side = 'items')
-                    AS is_promised,
-                (SELECT objective FROM plans WHERE plans.plan_id = t.plan_id) AS objective
-            FROM ({TASK_PAIRS}) t WHERE state <> 'replaced' OR coalesce(closed_at > ?, true))
-        SELECT users.id AS user, task_id, items.id AS item, plan_id, sent_at, state,
-            reason = 'chosen live' AS is_live, answer.value, answer.text, answer.predicate, revision
-        FROM ranked LEFT JOIN given USING (task_id) LEFT JOIN revised USING (task_id)
+                    AS is_promised
+            FROM ({TASK_PAIRS}) ANTI JOIN ({WITHDRAWN_TASKS}) USING (task_id)
+            WHERE state <> 'replaced' OR coalesce(closed_at > ?, true))
+        SELECT users.id AS user, task_id, items.id AS item, first_num, second_num, sent_at, state,
+            reason = 'chosen live' AS is_live
+        FROM ranked
         JOIN entities users ON users.side = user_side AND users.num = user_num
         JOIN entities items ON items.side = item_side AND items.num = item_num
-        ORDER BY user_num, plan_id, if(reason = 'chosen live', sent_at, NULL),
-            if(objective = 'test', NULL, (NOT is_promised, asked, item_num)), task_id"""
-    return frame(connection, query, now() - _REPLACED_STAYS)
+        ORDER BY user_num, plan_id, if(is_live, sent_at, NULL),
+            if(plan_id IN ({_DRAWN}), NULL, (NOT is_promised, asked, item_num)), task_id"""
+    tasks, pair = frame(connection, query, now() - _REPLACED_STAYS), ["first_num", "second_num"]
+    return tasks.join(said_on_pairs(connection), on=pair, how="left", maintain_order="left")
 
 
 def item_texts(connection: Connection, attributes: Mapping[str, str], every: bool) -> pl.DataFrame:
@@ -92,45 +91,58 @@ def plans_with_open_tasks(connection: Connection) -> list[tuple[int, bool]]:
 
 def unsent_with_links(connection: Connection, replied: Sequence[str]) -> pl.DataFrame:
     """The planned tasks of people who have links, in tests and in the plans of these tasks."""
-    query = """
-        SELECT plan_id, task_id FROM tasks
+    query = f"""
+        SELECT task_id FROM tasks
         WHERE state = 'planned' AND user_num IN (SELECT user_num FROM links WHERE token IS NOT NULL)
             AND plan_id IN (
                 SELECT plan_id FROM tasks WHERE task_id IN (SELECT unnest(?::VARCHAR[]))
-                UNION SELECT plan_id FROM plans WHERE objective = 'test')"""
+                UNION {_DRAWN})"""
     return frame(connection, query, replied)
 
 
 def add_live_tasks(
-    connection: Connection, rows: Sequence[tuple[str, int, str, str, datetime, float | None]]
+    connection: Connection, rows: Sequence[tuple[str, int, str, str, datetime, float | None]], wording: str
 ) -> None:
-    """Their plans must have rounds."""
     columns = ["task_id", "plan_id", "user", "item", "sent_at", "cost"]
     tasks = pl.DataFrame(rows, columns, schema_overrides={"cost": pl.Float64}, orient="row")
     with incoming(connection, tasks):
+        query = """
+            INSERT INTO task_log SELECT task_id, 'sent', sent_at, ?
+            FROM incoming ANTI JOIN tasks USING (task_id)"""
+        connection.execute(query, [wording])
         connection.execute(f"""
-            INSERT INTO tasks (task_id, plan_id, user_num, item_num, state, reason, round, sent_at, cost)
-            SELECT task_id, plan_id, users.num, items.num, 'sent', 'chosen live', round, sent_at, cost
-            FROM incoming ANTI JOIN tasks USING (task_id) JOIN rounds USING (plan_id)
+            INSERT INTO tasks (task_id, plan_id, user_num, item_num, state, reason, cost)
+            SELECT task_id, plan_id, users.num, items.num, 'planned', 'chosen live', cost
+            FROM incoming ANTI JOIN tasks USING (task_id)
             JOIN entities users ON users.side = {USER_SIDE} AND users.id = incoming."user"
             JOIN entities items ON items.side = {_ITEM_SIDE} AND items.id = incoming.item""")
+    derive(connection, tasks["task_id"])
 
 
 def expire_live_tasks(connection: Connection, task_ids: Sequence[str]) -> None:
-    query = """
-        UPDATE tasks SET state = 'expired', closed_at = ?
-        WHERE state = 'sent' AND task_id IN (SELECT unnest(?::VARCHAR[]))"""
-    connection.execute(query, [now(), task_ids])
+    lapsed = "state = 'sent' AND task_id IN (SELECT unnest(?::VARCHAR[]))"
+    derive(connection, note_tasks(connection, "expired", lapsed, task_ids))
 
 
 def served_replies(connection: Connection, source_id: int) -> pl.DataFrame:
     """If a server made this collection, each task's last word in it, as a file of replies has it."""
-    query = """
-        SELECT task_id, kind AS action, coalesce(value_text, value::VARCHAR) AS value, predicate,
-            strftime(given_at, '%Y-%m-%dT%H:%M:%S.%fZ') AS answered_at
+    query = r"""
+        SELECT task_id, kind AS action,
+            coalesce(value_text, regexp_replace(value::VARCHAR, '\.0$', '')) AS value,
+            predicate, strftime(given_at, '%Y-%m-%dT%H:%M:%S.%fZ') AS answered_at, wording
         FROM reply_log SEMI JOIN (FROM sources WHERE source_id = ? AND name = ?) USING (source_id)
         QUALIFY number = max(number) OVER (PARTITION BY task_id) ORDER BY task_id"""
     return frame(connection, query, source_id, COLLECTION_NAME)
+
+
+def attribute_spellings(connection: Connection, name: str) -> tuple[str, list[str]]:
+    """The people's attribute of this name in any letter case, and its values, the commonest first."""
+    query = f"""
+        SELECT name, value FROM attributes WHERE side = {USER_SIDE} AND lower(name) = lower($1)
+        GROUP BY ALL ORDER BY name <> $1, count(*) DESC, value"""
+    rows = connection.execute(query, [name]).fetchall()
+    name = rows[0][0] if rows else name
+    return name, [value for stored, value in rows if stored == name and value]
 
 
 def pause_joining(connection: Connection, paused: bool) -> None:
@@ -151,15 +163,3 @@ def only_served_since(connection: Connection, revision: int) -> bool:
     """Whether a server has written to the project, and made every change to the data after this revision."""
     query = "SELECT coalesce(served_from <= ? AND served_to = revision, false) FROM serving, project"
     return scalar(connection, query, revision)
-
-
-def retire_served_meanwhile(connection: Connection, plan_id: int) -> int:
-    """Count the new plan's tasks whose pairs were handed out or answered while it was being made."""
-    query = f"""
-        WITH pairs AS ({TASK_PAIRS})
-        UPDATE tasks SET state = 'retired', closed_at = $2 WHERE task_id IN (
-            SELECT task_id FROM (FROM pairs WHERE plan_id = $1)
-            SEMI JOIN (FROM pairs WHERE state IN ('sent', 'answered', 'declined'))
-                USING (first_num, second_num)
-        ) AND $1 NOT IN (SELECT plan_id FROM plans WHERE objective = 'test')"""
-    return scalar(connection, query, plan_id, now())

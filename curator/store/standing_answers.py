@@ -17,13 +17,14 @@ def standing_answers(connection: Connection) -> pl.DataFrame:
             SELECT max(source_id) FROM sources
             WHERE added_at <= (SELECT coalesce(min(created_at), 'infinity') FROM plans)),
         standing AS (
-            SELECT user_num, item_num, value, value_text, task_id, min(source_id) OVER pair AS first_source
+            SELECT user_num, item_num, value, value_text, task_id, wording,
+                min(source_id) OVER pair AS first_source
             FROM observations
             WINDOW pair AS (
                 PARTITION BY user_num, item_num ORDER BY {LATEST_FIRST}
                 ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)
             QUALIFY row_number() OVER pair = 1)
-        SELECT user_num, item_num, value, if(value IS NULL, value_text, NULL) AS word,
+        SELECT user_num, item_num, value, if(value IS NULL, value_text, NULL) AS word, wording,
             task_id IS NOT NULL OR asked IS NOT NULL AS solicited,
             solicited OR first_source > coalesce((FROM unplanned), -1) AS follow_up
         FROM standing LEFT JOIN asked USING (user_num, item_num)

@@ -1,36 +1,129 @@
-"""Taking a person's answers out of the project for good."""
+"""Taking a person's answers out of the project for good, with all that was derived from them."""
 
 import json
+import re
 from collections.abc import Mapping
+from typing import Any
 
-from curator.store.collections import erase_replies
+import polars as pl
+
+from curator.notices import notice
 from curator.store.database import Connection, bump_revision, frame, scalar
+from curator.store.derivation import COLLECTED, TASK_PAIRS, WITHDRAWN_TASKS, derive
 from curator.store.links import USER_SIDE
-from curator.store.task_states import now
+from curator.store.rounds import note_tasks, reopen_tasks, settle_tasks
+from curator.text import count
+
+WITHDREW = "withdrew"
+_BLANKED = "(withdrawn)"
+_FROM_ANSWERS = ("verdicts", "world_run", "world_entities", "world_cells", "world_tiles")
+
+
+def has_withdrawn(connection: Connection, num: int) -> bool:
+    return bool(scalar(connection, "SELECT count(*) FROM withdrawals WHERE user_num = ?", num))
 
 
 def erase_person(connection: Connection, num: int) -> tuple[int, bool]:
-    """Count the answers that went, and say whether they were a walk-in. Imported data stays.
+    """Count the answers that went, and say whether they were a walk-in.
 
-    Their tasks count as declined, because a test's estimate needs every task that was drawn.
+    Imported data stays, unless it is on a pair to which they replied. Their tasks count as declined, because
+    a test's estimate needs every task that was drawn.
     """
-    tasks = frame(connection, "SELECT task_id, state FROM tasks WHERE user_num = ?", num)
-    erase_replies(connection, tasks["task_id"].to_list())
-    query = """
-        UPDATE tasks SET state = if(round IS NULL, 'retired', 'declined'), closed_at = ?
-        WHERE user_num = ? AND state IN ('planned', 'sent', 'expired')"""
-    connection.execute(query, [now(), num])
-    connection.execute(f"DELETE FROM marks WHERE side = {USER_SIDE} AND num = ?", [num])
-    connection.execute(f"INSERT INTO marks VALUES ({USER_SIDE}, ?, 'unavailable')", [num])
-    is_walk_in = scalar(connection, "SELECT bool_or(is_walk_in) FROM links WHERE user_num = ?", num)
-    if is_walk_in:
-        connection.execute(f"DELETE FROM attributes WHERE side = {USER_SIDE} AND num = ?", [num])
+    connection.execute(f"""
+        CREATE OR REPLACE TEMP TABLE replied AS
+        FROM ({TASK_PAIRS}) SEMI JOIN reply_log USING (task_id) WHERE user_num = {num};
+        INSERT INTO withdrawals VALUES ({num}, NULL);
+        INSERT INTO debts SELECT user_num, round, count(*), sum(cost) FROM replied
+        WHERE state = 'answered' AND cost IS NOT NULL GROUP BY ALL;
+        INSERT INTO task_log SELECT task_id, 'sent', min(received_at), min(wording)
+        FROM reply_log SEMI JOIN (FROM replied WHERE round IS NOT NULL AND sent_at IS NULL) USING (task_id)
+        GROUP BY ALL;
+        DELETE FROM reply_log WHERE task_id IN (SELECT task_id FROM replied);
+        DELETE FROM sources WHERE kind = 'answers' AND source_id NOT IN (SELECT source_id FROM reply_log);
+        DELETE FROM marks WHERE side = {USER_SIDE} AND num = {num};
+        INSERT INTO marks VALUES ({USER_SIDE}, {num}, 'unavailable');
+        UPDATE links SET consent = NULL, consented_at = NULL WHERE user_num = {num};
+        UPDATE serving SET is_rewrite_due = true;
+        {"".join(f"DELETE FROM {table};" for table in _FROM_ANSWERS)}""")
+    _drop_imported(connection, "replied", "true")
+    answers = scalar(connection, "SELECT count(*) FROM replied WHERE state = 'answered'")
+    derive(connection, frame(connection, f"FROM tasks WHERE user_num = {num}")["task_id"], replied=True)
+    if is_walk_in := scalar(connection, "SELECT bool_or(is_walk_in) FROM links WHERE user_num = ?", num):
+        _forget_attributes(connection, num)
     bump_revision(connection)
-    left = scalar(connection, "SELECT count(*) FROM tasks WHERE user_num = ? AND state = 'answered'", num)
-    return int((tasks["state"] == "answered").sum()) - left, bool(is_walk_in)
+    return answers, bool(is_walk_in)
 
 
-def note_withdrawal(connection: Connection, num: int, effect: Mapping[str, int]) -> None:
-    query = "UPDATE links SET withdrawal = ?, consent = NULL, consented_at = NULL WHERE user_num = ?"
-    connection.execute(query, [json.dumps(effect), num])
-    connection.execute("UPDATE serving SET is_rewrite_due = true")
+def note_effect(connection: Connection, num: int, effect: Mapping[str, int]) -> None:
+    connection.execute("UPDATE withdrawals SET effect = ? WHERE user_num = ?", [json.dumps(effect), num])
+
+
+def end_withdrawal(connection: Connection, num: int) -> None:
+    """They can be asked again. Their old tasks stay closed, lest an old sheet bring their answers back."""
+    if has_withdrawn(connection, num):
+        note_tasks(connection, "withdrawn", "user_num = ?", num)
+        connection.execute(f"""
+            DELETE FROM withdrawals WHERE user_num = {num};
+            DELETE FROM marks WHERE side = {USER_SIDE} AND num = {num} AND mark = 'unavailable';
+            DELETE FROM exclusions WHERE side = {USER_SIDE} AND num = {num} AND reason = '{WITHDREW}'""")
+        reopen_tasks(connection, [])
+        bump_revision(connection)
+
+
+def withdrawn_tasks(connection: Connection) -> pl.Series:
+    return frame(connection, WITHDRAWN_TASKS)["task_id"]
+
+
+def settle_import(connection: Connection) -> tuple[int, int]:
+    """`settle_tasks`, for an import that is not yet recorded. An old dump brings no withdrawn answer back."""
+    if len(withdrawn_tasks(connection)):
+        tasks = (
+            f"(FROM ({TASK_PAIRS}) SEMI JOIN ({WITHDRAWN_TASKS}) USING (task_id) WHERE state = 'declined')"
+        )
+        if rows := _drop_imported(
+            connection, tasks, "source_id NOT IN (SELECT unnest(source_ids) FROM additions)"
+        ):
+            notice(f"Left out {count(rows, 'rows')} on tasks from which people have withdrawn.")
+            connection.execute("UPDATE serving SET is_rewrite_due = true")
+    return settle_tasks(connection)
+
+
+def _drop_imported(connection: Connection, tasks: str, where: str) -> int:
+    query = f"""
+        DELETE FROM observations o USING {tasks} t
+        WHERE o.user_num = first_num AND o.item_num = second_num AND {where}
+            AND source_id IN (SELECT source_id FROM sources WHERE NOT {COLLECTED})"""
+    if rows := scalar(connection, query):
+        connection.execute("DELETE FROM graph_cache")
+    return rows
+
+
+def _forget_attributes(connection: Connection, num: int) -> None:
+    """What only they typed may also be the name of a group in a stored plan."""
+    query = f"DELETE FROM attributes WHERE side = {USER_SIDE} AND num = ? RETURNING value"
+    typed = [value for (value,) in connection.execute(query, [num]).fetchall() if value]
+    connection.execute(f"DELETE FROM descriptions WHERE side = {USER_SIDE} AND num = ?", [num])
+    query = "SELECT DISTINCT trim(unnest(string_split(value, '|'))) AS part FROM attributes"
+    others = set(frame(connection, query)["part"])
+    if not (own := {part.strip() for value in typed for part in value.split("|")} - others - {""}):
+        return
+    pattern = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, sorted(own, key=len, reverse=True)))})(?!\w)")
+    query = "SELECT plan_id, result FROM plans WHERE (request ->> 'group') IS NOT NULL"
+    for plan_id, text in connection.execute(query).fetchall():
+        result = {key: _blanked(part, pattern, key) for key, part in json.loads(text).items()}
+        connection.execute("UPDATE plans SET result = ? WHERE plan_id = ?", [json.dumps(result), plan_id])
+    for (reason,) in connection.execute("SELECT DISTINCT reason FROM tasks").fetchall():
+        start, sep, group = reason.partition("needs answers from ")
+        if pattern.search(group):
+            query = "UPDATE tasks SET reason = ? WHERE reason = ?"
+            connection.execute(query, [start + sep + pattern.sub(_BLANKED, group), reason])
+
+
+def _blanked(part: Any, pattern: re.Pattern[str], key: str) -> Any:
+    """Groups are named in the keys under `groups`, and in sentences. Other keys and lone words are ours."""
+    if isinstance(part, dict):
+        kept = (name for name in part if "group" not in key or not pattern.search(name))
+        return {name: _blanked(part[name], pattern, name) for name in kept}
+    if isinstance(part, list):
+        return [_blanked(entry, pattern, key) for entry in part]
+    return pattern.sub(_BLANKED, part) if isinstance(part, str) and (" " in part or "group" in key) else part

@@ -6,6 +6,8 @@ import json
 import polars as pl
 
 from curator import Project
+from curator.store.derivation import derive
+from curator.store.rounds import note_tasks
 
 ACTIVE_PAIRS = [("=1+1", "<b>hi</b>"), ("@home", 'it\'s; "so"'), ("../up", "[/x]"), ("../up", "<b>hi</b>")]
 ACTIVE_ROWS = [("=1+1", "[/x]", 1), ("@home", "<b>hi</b>", 2), ("../up", 'it\'s; "so"', 3)]
@@ -53,7 +55,7 @@ def films(path=None):
 def add_plan(project, pairs, rank=2, promised=None, cost=None, objective="connect", request=None):
     """Store a plan of these pairs, as the planner would, and return its task ids."""
     with project._database.writing() as connection:
-        kind, revision = connection.execute("SELECT graph, revision FROM project").fetchone()
+        kind, revision = connection.execute("SELECT graph, revision FROM project").fetchall()[0]
         nums = {
             (side, id_): num
             for side, id_, num in connection.execute("SELECT side, id, num FROM entities").fetchall()
@@ -62,11 +64,11 @@ def add_plan(project, pairs, rank=2, promised=None, cost=None, objective="connec
         def num(side, id_):
             return nums[side if kind == "bipartite" else "nodes", id_]
 
-        (plan_id,) = connection.execute("SELECT coalesce(max(plan_id), 0) + 1 FROM plans").fetchone()
+        (plan_id,) = connection.execute("SELECT coalesce(max(plan_id), 0) + 1 FROM plans").fetchall()[0]
         promises = [(plan_id, side, num(side, id_)) for side, ids in (promised or {}).items() for id_ in ids]
         result = {"tasks": len(pairs), "gain": len(promises), "bound": len(pairs), "optimal": False}
         result |= {"bound_on": "tasks", "coverage_after": 0.75}
-        connection.execute("UPDATE tasks SET state = 'replaced' WHERE state = 'planned'")
+        note_tasks(connection, "replaced", "state = 'planned'")
         connection.execute(
             "INSERT INTO plans VALUES (?, now(), ?, ?, ?, ?, ?, ?)",
             [plan_id, objective, rank, rank, revision, json.dumps(request or {}), json.dumps(result)],
@@ -80,6 +82,7 @@ def add_plan(project, pairs, rank=2, promised=None, cost=None, objective="connec
                 "VALUES (?, ?, ?, ?, 'planned', ?, '')",
                 [task_id, plan_id, num("users", user), num("items", item), cost],
             )
+        derive(connection)
     return task_ids
 
 
@@ -104,7 +107,7 @@ def answers(project):
 
 def contents(project):
     """Everything that a collection may change, but the revision."""
-    tables = ("observations", "tasks", "rounds", "replies", "reply_log", "sources", "entities")
+    tables = ("observations", "tasks", "rounds", "replies", "reply_log", "task_log", "sources", "entities")
     return {table: query(project, f"FROM {table} ORDER BY ALL") for table in tables}
 
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from curator import InputError, NoPlanError, Project
-from curator.store.task_states import now
+from curator.store.database import now
 from tests.campaign import helpers
 from tests.campaign.plain_model import CLEAR, DECLINE, PlainProject, Word
 

@@ -128,7 +128,7 @@ def test_a_workbooks_answer_cells_accept_only_the_scale(tmp_path):
     films().export("xlsx", tmp_path / "t.xlsx", scale="half-stars")
     book = openpyxl.load_workbook(tmp_path / "t.xlsx")
     (rule,) = book["Tasks"].data_validations.dataValidation
-    assert (rule.type, str(rule.sqref), rule.formula1) == ("list", "F2:F6", "Choices!$A$1:$A$11")
+    assert (rule.type, str(rule.sqref), rule.formula1) == ("list", "G2:G6", "Choices!$A$1:$A$11")
     assert [row[0] for row in book["Choices"].values] == [*(half / 2 for half in range(1, 11)), "skip"]
 
 

@@ -63,8 +63,9 @@ def test_a_later_word_is_a_conflict_and_stands_with_keep_latest(action, value, r
 
 def test_undoing_a_clearing_brings_the_answer_back(sent, save):
     sent.collect(save("a.csv", page("answer", 4, 1)))
-    before, cleared = contents(sent), save("b.csv", page("clear", "", 2))
+    cleared = save("b.csv", page("clear", "", 2))
     assert sent.collect(cleared, keep="first").known == 1
+    before = contents(sent)
     assert sent.collect(cleared, keep="latest").cleared == 1
     assert sent.collect(undo=True).cleared == 1
     assert contents(sent) == before

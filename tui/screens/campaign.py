@@ -182,8 +182,6 @@ def _meters(status: "Status") -> list[Meter]:
         f"{tasks[state]:,} {state}" for state in ("answered", "declined", "expired") if tasks[state]
     )
     meters = [Meter("response", status.response or 0, detail or "no replies yet", "success")]
-    if status.settled_response is not None and status.settled < status.asked:
-        meters.append(Meter("of those begun", status.settled_response, "plans go by this", "success"))
     if coverage is not None:
         detail = f"now, and as plan {coverage.plan_id} promised"
         meters.append(

@@ -17,7 +17,9 @@ _VALUE_KEYS = ("choices", "rating", "number", "text")
 
 
 def _write_tasks(path: Path, form: Form, tasks: pl.DataFrame) -> None:
-    rows = tasks.select("task_id", "user", "item", text=form.shown).iter_rows(named=True)
+    rows = tasks.select("task_id", "user", "item", text=form.shown, wording=pl.lit(form.wording)).iter_rows(
+        named=True
+    )
     lines = (json.dumps({"data": row}, ensure_ascii=False) for row in rows)
     path.write_text("[\n" + ",\n".join(lines) + "\n]\n", encoding="utf-8", newline="")
 
@@ -33,7 +35,7 @@ def _read(where: Place, record: Mapping[str, Any]) -> Iterator[Reply] | None:
 
 def _task_replies(where: Place, task: Mapping[str, Any]) -> Iterator[Reply]:
     """A reply for each annotation. Drafts and predictions are no replies."""
-    task_id = as_text(task["data"]["task_id"])
+    task_id, wording = as_text(task["data"]["task_id"]), as_text(task["data"].get("wording"))
     yield Reply(where, task_id)
     for annotation in task.get("annotations") or ():
         controls = {part.get("from_name"): part.get("value") for part in annotation.get("result") or ()}
@@ -43,7 +45,8 @@ def _task_replies(where: Place, task: Mapping[str, Any]) -> Iterator[Reply]:
         values = [controls["value"]] if "value" in controls else controls.values()
         skipped = declined or bool(annotation.get("was_cancelled"))
         for text in [text for value in values for text in control_answers(value)] or [""]:
-            yield Reply(where, task_id, text, predicate, skipped, as_text(annotation.get("updated_at")))
+            time = as_text(annotation.get("updated_at"))
+            yield Reply(where, task_id, text, predicate, skipped, time, wording=wording)
 
 
 def control_answers(value: Any) -> list[str]:

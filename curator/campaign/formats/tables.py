@@ -14,6 +14,7 @@ def task_table(tasks: pl.DataFrame, form: Form) -> pl.DataFrame:
         "user",
         "item",
         *titles,
+        wording=pl.lit(form.wording),
         question=pl.lit(form.prompt),
         **{name: pl.lit(None, pl.String) for name in blanks},
     )

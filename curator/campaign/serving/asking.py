@@ -25,6 +25,6 @@ def due_to_be_sent(connection: Connection, replied: Sequence[str] = ()) -> pl.Da
     return unsent if unsent.is_empty() else unsent.join(asked_tasks(connection), on="task_id", how="semi")
 
 
-def send_plans(connection: Connection, replied: Sequence[str], scale: str) -> None:
-    for (plan_id,), going in due_to_be_sent(connection, replied).group_by("plan_id"):
-        rounds.mark_sent(connection, plan_id, going["task_id"], scale)
+def send_plans(connection: Connection, replied: Sequence[str], wording: str) -> None:
+    if not (due := due_to_be_sent(connection, replied)).is_empty():
+        rounds.mark_sent(connection, due["task_id"], wording)

@@ -1,22 +1,27 @@
 """One reading of the project and its settings: all that the server needs until either changes."""
 
-import hashlib
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import polars as pl
 
 from curator.campaign.answer_page import WebPage
-from curator.campaign.form import Form, FormSettings, build_form, current_settings
+from curator.campaign.form import Form, FormSettings, build_form, current_settings, fix_wording
+from curator.campaign.scale import Scale
 from curator.campaign.serving import pages
 from curator.campaign.serving.asking import asked_tasks, due_to_be_sent, send_plans
 from curator.campaign.serving.cards import ItemCards
 from curator.campaign.serving.dispatching import Dispatch, Dispatcher
-from curator.campaign.serving.roster import Roster
+from curator.campaign.serving.roster import Roster, ServedTask
 from curator.campaign.serving.settings import ServeSettings
 from curator.store import forms, links, served
 from curator.store.database import Database
 from curator.store.snapshot import read_snapshot
+from curator.store.wordings import stored_wordings
+
+# The settings that are part of a wording, beside its question and scale.
+_SHOWN: Any = {"consent": True, "languages": True, "joining": {"questions"}}
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,11 +35,29 @@ class Edition:
     joining_page: WebPage
     dispatcher: Dispatcher | None
 
-    @cached_property
+    @property
     def wording(self) -> str:
-        """By this a page can tell that what it shows is out of date."""
-        shown = self.form.question, self.form.scale, self.settings.consent, self.settings.joining.questions
-        return hashlib.sha256(repr(shown).encode()).hexdigest()[:12]
+        return self.form.wording
+
+    @cached_property
+    def scales(self) -> dict[str, Scale]:
+        """By wording. A page that has stayed open still answers on an earlier one."""
+        return {name: Scale.from_json(stored.scale) for name, stored in self.roster.wordings.items()}
+
+    @cached_property
+    def consent(self) -> str:
+        """The text and each of its translations, so that a change to any of them is asked again."""
+        main, *others = self.settings.consents.items() or [("", "")]
+        return "\n\n".join([main[1], *(f"[{tag}] {text}" for tag, text in sorted(others))])
+
+    def earlier_label(self, task: ServedTask) -> str | None:
+        """What the person chose, if the present scale would show that answer as something else."""
+        answer = task.answer
+        if not answer or answer.value is None or not answer.wording:
+            return None
+        is_shown = answer.meaning == self.roster.wordings[self.wording].meaning
+        is_shown &= not self.form.scale.choices or answer.value in self.form.scale.values
+        return None if is_shown else self.scales[answer.wording].label(answer.value)
 
 
 def read_edition(database: Database, settings: ServeSettings, dispatch: Dispatch | None) -> Edition:
@@ -45,12 +68,13 @@ def read_edition(database: Database, settings: ServeSettings, dispatch: Dispatch
         cards = ItemCards(connection, form, settings, database.path.parent, every=dispatch is not None)
         is_asked = pl.col("task_id").is_in(asked_tasks(connection)["task_id"].implode())
         tasks, people = served.tasks_of_people(connection), links.people(connection)
+        wordings = stored_wordings(connection)
         snapshot = read_snapshot(database, connection) if dispatch else None
     return Edition(
         fingerprint,
         settings,
         form,
-        Roster(people, tasks.with_columns(is_asked=is_asked), state),
+        Roster(people, tasks.with_columns(is_asked=is_asked), state, wordings),
         cards,
         pages.volunteer_page(form, settings, cards.image_origins),
         pages.joining_page(form, settings),
@@ -64,12 +88,14 @@ def _prepare(database: Database, settings: ServeSettings) -> Form:
         stored, wanted = (current_settings(connection, form) for form in (FormSettings(), settings.form))
         state, form = served.serving_state(connection), build_form(connection, wanted)
         is_same = wanted == stored or form == build_form(connection, stored)
+        form = replace(form, texts=settings.model_dump_json(include=_SHOWN, exclude_defaults=True))
         is_ready = (
-            is_same and state.organiser_token and state.join_token and due_to_be_sent(connection).is_empty()
+            is_same and form.wording in stored_wordings(connection) and due_to_be_sent(connection).is_empty()
         )
-    if not is_ready:
+    if not (is_ready and state.organiser_token and state.join_token):
         with database.writing() as connection:
             forms.save_settings(connection, astuple(wanted))
+            fix_wording(connection, form)
             links.shared_tokens(connection)
-            send_plans(connection, [], form.scale.to_json())
+            send_plans(connection, [], form.wording)
     return form

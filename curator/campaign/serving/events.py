@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
-from curator.store.task_states import now
+from curator.store.database import now
+from curator.store.standing import GivenReply
 
 
 class _Happening(BaseModel):
@@ -20,6 +21,14 @@ class Replied(_Happening):
     value: float | str | None = None
     predicate: str | None = None
     revision: int | None = None
+    wording: str | None = None  # An earlier release's inbox has none.
+    spelling: str | None = None
+
+    def as_given(self, wording: str, meaning: str | None = None) -> GivenReply:
+        said = self.task_id, self.kind, self.value, self.predicate, self.at, self.revision
+        return GivenReply(
+            *said, wording=wording, spelling=self.spelling, received_at=self.at, meaning=meaning
+        )
 
 
 class HandedOut(_Happening):
@@ -55,6 +64,11 @@ class Withdrew(_Happening):
     user: str
 
 
+class Rejoined(_Happening):
+    kind: Literal["rejoined"] = "rejoined"
+    user: str
+
+
 class Removed(_Happening):
     """By the organiser, as false sign-ups."""
 
@@ -67,5 +81,7 @@ class JoiningPaused(_Happening):
     paused: bool
 
 
-Event = Replied | HandedOut | Lapsed | Consented | Joined | Withdrew | Removed | JoiningPaused
+Event = Replied | HandedOut | Lapsed | Consented | Joined | Withdrew | Rejoined | Removed | JoiningPaused
+# The server's memory follows these exactly, so they call for no new reading of the project.
+ROUTINE = (Replied, HandedOut, Lapsed, Consented)
 EVENTS: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="kind")])

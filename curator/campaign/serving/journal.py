@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from curator.campaign.serving.events import Event, Withdrew
+from curator.campaign.serving.events import Event
 from curator.errors import StoreError
 from curator.store.inbox import InboxFile
 
@@ -28,15 +28,12 @@ class Journal:
             self._writer = asyncio.create_task(self._write())
         await asyncio.shield(written)
 
-    async def forget(self, through: int) -> None:
+    async def forget(self, through: int, leave_no_trace: bool) -> None:
         """The project has the events up to this number."""
-        folded = [event for number, event in self.unfolded if number <= through]
-        del self.unfolded[: len(folded)]
-        has_withdrawal = any(isinstance(event, Withdrew) for event in folded)
-        with suppress(
-            StoreError
-        ):  # The project knows how far it has read, and the next call deletes these too.
-            await asyncio.wrap_future(self._thread.submit(self._inbox.forget, through, has_withdrawal))
+        self.unfolded[:] = [(number, event) for number, event in self.unfolded if number > through]
+        # The project knows how far it has read, and the next call deletes these too.
+        with suppress(StoreError):
+            await asyncio.wrap_future(self._thread.submit(self._inbox.forget, through, leave_no_trace))
 
     async def drain(self) -> None:
         if self._writer:

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import TypeVar
 
+from curator.campaign.serving.events import Withdrew
 from curator.campaign.serving.reception import Reception
 from curator.campaign.serving.roster import Roster
 from curator.campaign.serving.syncing import ProjectSync
@@ -70,12 +71,13 @@ class Upkeep:
         if (dispatcher := self.reception.edition.dispatcher) and dispatcher.is_stale:
             self._sync.read_again()
         if batch := list(journal.unfolded):
-            await self.aside(
-                self._sync.fold, self._inbox.name, batch, self.reception.edition.form.scale.to_json()
-            )
-            await journal.forget(batch[-1][0])
+            await self.aside(self._sync.fold, self._inbox.name, batch, self.reception.edition.wording)
+            await journal.forget(batch[-1][0], any(isinstance(event, Withdrew) for _, event in batch))
         if not is_last and (edition := await self.aside(self._sync.read_if_changed, not batch)):
+            has_lost_people = edition.roster.withdrawn - self.reception.roster.withdrawn
             self.reception.take_up(edition)
+            if has_lost_people:  # by `curator withdraw`, which cannot reach the inbox
+                await journal.forget(0, leave_no_trace=True)
         await self.aside(self._sync.rewrite_if_due, is_last)
 
     async def aside(self, work: Callable[..., Found], *arguments: object) -> Found:

@@ -13,8 +13,9 @@ from curator.campaign.serving.journal import Journal
 from curator.campaign.serving.messages import JoinRequest, Refusal, ReplyRequest
 from curator.campaign.serving.roster import Roster, ServedTask, Volunteer
 from curator.campaign.spelling import Value, spelled
+from curator.store.database import now
 from curator.store.inbox import InboxFile
-from curator.store.task_states import now
+from curator.store.standing import GivenReply, Role
 
 
 class Reception:
@@ -42,14 +43,17 @@ class Reception:
             self._note(user, item, "sent")
 
     def needs_consent(self, person: Volunteer) -> bool:
-        return self.edition.settings.consent not in (None, person.consent)
+        return not person.is_excluded and self.edition.consent not in ("", person.consent)
 
     async def next_task(self, user: str) -> ServedTask | None:
         async with self._turns[user]:
-            if task := self._admitted(user).next_task:
+            if task := (person := self._admitted(user)).next_task:
                 return task
-            dispatcher = self.edition.dispatcher
-            if dispatcher is None or (item := dispatcher.choose(user)) is None:
+            if (dispatcher := self.edition.dispatcher) is None or person.is_excluded:
+                return None
+            if user in self.roster.newcomers:
+                raise Refusal(503, "busy", "Your first question is on its way. Ask again in a moment.")
+            if (item := dispatcher.choose(user)) is None:
                 return None
             task_id = f"L{dispatcher.plan_id}-{secrets.token_hex(6).upper()}"
             self._handing[user], cost = item, dispatcher.price(user, item)
@@ -70,41 +74,42 @@ class Reception:
     async def reply(self, user: str, request: ReplyRequest) -> ServedTask:
         """The task as it stands afterwards. A repeated or an older reply changes nothing."""
         async with self._turns[user]:
-            if (task := self._admitted(user).tasks.get(request.task_id)) is None:
+            if (person := self._admitted(user)).is_excluded:
+                raise Refusal(403, "excluded", "This link takes no more answers. You can still withdraw.")
+            if (task := person.tasks.get(request.task_id)) is None:
                 raise Refusal(404, "unknown_task", "This link has no such task.")
-            value = None if request.value is None else self._on_scale(request.value)
-            predicate = (
-                request.predicate or None if value is not None and self.edition.form.predicates else None
+            if (wording := request.wording or self.edition.wording) not in self.edition.scales:
+                raise Refusal(409, "reworded", "The page's texts have changed. Load it again.")
+            spelling = None if request.value is None else spelled(request.value)
+            event = events.Replied(
+                kind=request.kind,
+                user=user,
+                task_id=task.task_id,
+                value=None if spelling is None else self._on_scale(spelling, wording),
+                predicate=(request.predicate or None) if spelling and self.edition.form.predicates else None,
+                revision=request.revision,
+                wording=wording,
+                spelling=spelling,
             )
-            if request.revision is None:
-                standing = {"answered": "answer", "declined": "decline"}.get(task.state, "clear")
-                if (request.kind, value, predicate) == (standing, task.value, task.predicate):
-                    return task
-            elif task.revision is not None and request.revision <= task.revision:
-                return task
-            await self.journal.record(
-                events.Replied(
-                    kind=request.kind,
-                    user=user,
-                    task_id=task.task_id,
-                    value=value,
-                    predicate=predicate,
-                    revision=request.revision,
-                )
-            )
+            if _is_news(self.roster.as_given(event), task, request.if_open):
+                await self.journal.record(event)
             return self.roster.volunteer(user).tasks.get(task.task_id, task)
 
     async def consent(self, user: str) -> None:
         async with self._turns[user]:
             if self.needs_consent(self._present(user)):
-                await self.journal.record(
-                    events.Consented(user=user, text=self.edition.settings.consent or "")
-                )
+                await self.journal.record(events.Consented(user=user, text=self.edition.consent))
 
     async def withdraw(self, user: str) -> None:
         async with self._turns[user]:
             if self.roster.volunteer(user).withdrawal is None:
                 await self.journal.record(events.Withdrew(user=user))
+
+    async def rejoin(self, user: str) -> None:
+        """Only this ends a withdrawal. What was withdrawn stays gone."""
+        async with self._turns[user]:
+            if self.roster.volunteer(user).withdrawal is not None:
+                await self.journal.record(events.Rejoined(user=user))
 
     async def join(self, request: JoinRequest) -> str:
         """The new person's token. The same `key` gives the same person."""
@@ -118,7 +123,9 @@ class Reception:
         ]
         if token not in self.roster.users_by_token:
             await self._admit(token, attributes)
-        await self.consent(self.roster.users_by_token[token])
+        person = self.roster.volunteer(self.roster.users_by_token[token])
+        if person.withdrawal is None:  # Else they land on their own page, and can take part again there.
+            await self.consent(person.user)
         return token
 
     async def let_overdue_lapse(self) -> None:
@@ -134,7 +141,7 @@ class Reception:
     async def _admit(self, token: str, attributes: dict[str, str]) -> None:
         if token in self._joining:
             raise Refusal(429, "busy", "This sign-up is being stored. Send it again.")
-        if not self.is_joining_open or token in self.roster.barred_tokens:
+        if not self.is_joining_open:
             raise Refusal(403, "joining_closed", "Joining is closed.")
         # A plan may have kept places, with tasks, for people yet to be recruited.
         places = (recruit for recruit in self.roster.recruits if recruit not in self._joining.values())
@@ -154,9 +161,9 @@ class Reception:
             raise Refusal(403, "consent", "Consent comes first: POST to this link's /consent.")
         return person
 
-    def _on_scale(self, value: Value) -> Value:
+    def _on_scale(self, spelling: str, wording: str) -> Value:
         try:
-            return self.edition.form.scale.read(spelled(value))
+            return self.edition.scales[wording].read(spelling)
         except OffScale as error:
             raise Refusal(422, "off_scale", f"{error}.") from error
 
@@ -167,3 +174,12 @@ class Reception:
     def _note(self, user: str, item: str, state: str) -> None:
         if dispatcher := self.edition.dispatcher:
             dispatcher.note(user, item, state)
+
+
+def _is_news(reply: GivenReply, task: ServedTask, if_open: bool) -> bool:
+    """A request that is sent again is not, nor is a skip from a page that has not seen the answer."""
+    standing = task.account.standing
+    if if_open and reply.kind != "answer" and standing and standing.kind == "answer":
+        return False
+    is_repeat = reply.is_same_as(standing) and not standing.file if standing else reply.kind == "clear"
+    return not (is_repeat and reply.revision is None) and task.account.role_of(reply) is Role.STANDS

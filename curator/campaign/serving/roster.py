@@ -1,5 +1,6 @@
 """Who has a link and what they are asked, held in memory so that no request opens the project."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -8,9 +9,10 @@ import polars as pl
 
 from curator.campaign.serving import events
 from curator.campaign.spelling import Value
+from curator.store.derivation import as_replies
 from curator.store.served import ServingState
-
-_STATE_AFTER = {"answer": "answered", "decline": "declined", "clear": "sent"}
+from curator.store.standing import OUTCOMES, Account, GivenReply, Role
+from curator.store.wordings import StoredWording
 
 
 @dataclass(slots=True)
@@ -20,10 +22,28 @@ class ServedTask:
     task_id: str
     item: str
     state: str
-    value: Value | None = None
-    predicate: str | None = None
-    revision: int | None = None
+    account: Account
     held_back: bool = False
+
+    @property
+    def answer(self) -> GivenReply | None:
+        return self.account.standing if self.state == "answered" else None
+
+    @property
+    def value(self) -> Value | None:
+        return self.answer.value if self.answer else None
+
+    @property
+    def predicate(self) -> str | None:
+        return self.answer.predicate if self.answer else None
+
+    @property
+    def wording(self) -> str | None:
+        return self.answer.wording if self.answer else None
+
+    @property
+    def revision(self) -> int | None:
+        return self.account.top_revision(self.task_id)
 
     @property
     def is_open(self) -> bool:
@@ -42,6 +62,12 @@ class Volunteer:
     tasks: dict[str, ServedTask] = field(default_factory=dict)
     consent: str | None = None
     withdrawal: dict[str, int] | None = None
+    label: str | None = None
+    is_excluded: bool = False  # Their link then serves only to withdraw.
+
+    def account_of(self, item: str) -> Account:
+        """The tasks that ask for one pair share it."""
+        return next((task.account for task in self.tasks.values() if task.item == item), Account())
 
     @property
     def next_task(self) -> ServedTask | None:
@@ -51,21 +77,29 @@ class Volunteer:
 class Roster:
     """The project as it was last read, with every later event applied."""
 
-    def __init__(self, people: pl.DataFrame, tasks: pl.DataFrame, state: ServingState) -> None:
-        counted = people.filter(~pl.col("is_excluded") | pl.col("withdrawal").is_not_null())
-        linked = counted.filter(pl.col("token").is_not_null())
+    def __init__(
+        self,
+        people: pl.DataFrame,
+        tasks: pl.DataFrame,
+        state: ServingState,
+        wordings: Mapping[str, StoredWording],
+    ) -> None:
+        linked, has_withdrawn = (
+            people.filter(pl.col("token").is_not_null()),
+            pl.col("withdrawal").is_not_null(),
+        )
+        self.wordings, self.withdrawn = wordings, set(people.filter(has_withdrawn)["user"])
         self.state, self.is_joining_paused = state, state.is_joining_paused
         self.users_by_token: dict[str, str] = dict(linked.select("token", "user").iter_rows())
-        self.walk_ins = set(linked.filter("is_walk_in", pl.col("withdrawal").is_null())["user"])
-        self.barred_tokens = set(people.filter("is_excluded")["token"].drop_nulls())
+        self.walk_ins = set(linked.filter("is_walk_in", ~has_withdrawn, ~pl.col("is_excluded"))["user"])
+        self.newcomers: set[str] = set()  # They came after this reading, so a dispatcher lacks them.
         unclaimed = people.filter("pending", pl.col("issued_at").is_null())
         self.recruits = unclaimed.join(tasks.filter("is_asked"), on="user", how="semi")["user"].to_list()
         withdrawal = pl.col("withdrawal").str.json_decode(
             pl.Struct(dict.fromkeys(("answers", "users", "items"), pl.Int64))
         )
-        self._facts = {
-            user: facts for user, *facts in linked.select("user", "consent", withdrawal).iter_rows()
-        }
+        facts = linked.select("user", "consent", withdrawal, "label", pl.col("is_excluded") & ~has_withdrawn)
+        self._facts = {user: own for user, *own in facts.iter_rows()}
         spans = tasks.with_row_index().group_by("user").agg(pl.col("index").min(), pl.len())
         self._spans = {user: span for user, *span in spans.iter_rows()}
         self._tasks, self._volunteers = tasks, dict[str, Volunteer]()
@@ -77,9 +111,15 @@ class Roster:
 
     def volunteer(self, user: str) -> Volunteer:
         if user not in self._volunteers:
+            person = self._volunteers[user] = Volunteer(user, {}, *self._facts.get(user, ()))
             rows = self._tasks.slice(*self._spans.get(user, (0, 0))).iter_rows(named=True)
-            tasks = {row["task_id"]: _served(row) for row in rows}
-            self._volunteers[user] = Volunteer(user, tasks, *self._facts.get(user, ()))
+            accounts: dict[str, Account] = {}
+            for row in () if person.is_excluded else rows:
+                account = accounts.get(row["item"]) or accounts.setdefault(
+                    row["item"], self._account(row["said"])
+                )
+                task = ServedTask(row["task_id"], row["item"], row["state"], account, not row["is_asked"])
+                person.tasks[task.task_id] = task
         return self._volunteers[user]
 
     def apply(self, event: events.Event) -> ServedTask | None:
@@ -89,8 +129,9 @@ class Roster:
                 return self._take_reply(event)
             case events.HandedOut():
                 self.in_hand[event.task_id] = event.user, event.at
-                task = ServedTask(event.task_id, event.item, "sent")
-                return self.volunteer(event.user).tasks.setdefault(event.task_id, task)
+                person = self.volunteer(event.user)
+                task = ServedTask(event.task_id, event.item, "sent", person.account_of(event.item))
+                return person.tasks.setdefault(event.task_id, task)
             case events.Lapsed():
                 return self._let_lapse(event)
             case events.Consented():
@@ -98,32 +139,41 @@ class Roster:
             case events.Joined():
                 self.users_by_token[event.token] = event.user
                 self.walk_ins.add(event.user)
+                self.newcomers.add(event.user)
                 self.recruits = [recruit for recruit in self.recruits if recruit != event.user]
             case events.Withdrew():
                 self._volunteers[event.user] = Volunteer(event.user, withdrawal={})
                 self.walk_ins.discard(event.user)
+            case events.Rejoined():
+                self._volunteers[event.user] = Volunteer(event.user)
+                self.newcomers.add(event.user)
             case events.Removed():
-                removed = set(event.users)
-                self.barred_tokens |= {
-                    token for token, user in self.users_by_token.items() if user in removed
-                }
-                self.users_by_token = {
-                    t: user for t, user in self.users_by_token.items() if user not in removed
-                }
-                self.walk_ins -= removed
+                for user in event.users:
+                    person = self.volunteer(user)
+                    person.is_excluded, person.tasks = True, {}
+                self.walk_ins -= set(event.users)
             case events.JoiningPaused():
                 self.is_joining_paused = event.paused
         return None
 
+    def as_given(self, event: events.Replied) -> GivenReply:
+        assert event.wording
+        return event.as_given(event.wording, self.wordings[event.wording].meaning)
+
+    def _account(self, said: list[dict[str, Any]] | None) -> Account:
+        account = Account()
+        for reply in as_replies((tuple(row.values()) for row in said or ()), self.wordings):
+            account.add(reply)
+        return account
+
     def _take_reply(self, event: events.Replied) -> ServedTask | None:
         self.in_hand.pop(event.task_id, None)
         tasks = self.volunteer(event.user).tasks
-        if task := tasks.get(event.task_id):
+        if (task := tasks.get(event.task_id)) and task.account.add(self.as_given(event)) is Role.STANDS:
             if not (task.is_open or task.has_reply):  # A later plan may have asked for the same pair.
                 for other in tasks.values():
-                    other.held_back |= other.item == task.item
-            task.state, task.value, task.predicate = _STATE_AFTER[event.kind], event.value, event.predicate
-            task.revision, task.held_back = task.revision if event.revision is None else event.revision, False
+                    other.state = "retired" if other.account is task.account else other.state
+            task.state, task.held_back = "sent" if event.kind == "clear" else OUTCOMES[event.kind], False
         return task
 
     def _let_lapse(self, event: events.Lapsed) -> ServedTask | None:
@@ -132,16 +182,3 @@ class Roster:
         if task and task.state == "sent":
             task.state = "expired"
         return task
-
-
-def _served(row: dict[str, Any]) -> ServedTask:
-    value = row["text"] if row["value"] is None else row["value"]
-    return ServedTask(
-        row["task_id"],
-        row["item"],
-        row["state"],
-        value,
-        row["predicate"],
-        row["revision"],
-        not row["is_asked"],
-    )

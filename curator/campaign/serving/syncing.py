@@ -8,17 +8,16 @@ from curator.campaign.serving.dispatching import Dispatch
 from curator.campaign.serving.edition import Edition, read_edition
 from curator.campaign.serving.folding import Numbered, empty_inbox, fold
 from curator.campaign.serving.settings import ServeSettings, load_settings, settings_path
+from curator.campaign.withdrawal import wipe
 from curator.errors import InputError
 from curator.notices import notice
 from curator.store import served
 from curator.store.database import Database
 from curator.store.inbox import InboxFile
-from curator.store.rewriting import rewrite
 
 # A rewrite copies the whole project, so withdrawals that come close together share one.
 REWRITE_GAP_SECONDS = 60
 _COARSEST_TICK_NS = 2 * 10**9
-_ROUTINE = (events.Replied, events.HandedOut, events.Lapsed, events.Consented)
 
 
 class ProjectSync:
@@ -42,12 +41,12 @@ class ProjectSync:
         edition = self._read(self._settings)
         return self.read_if_changed() or edition  # A live plan replaces unsent tasks as it begins.
 
-    def fold(self, inbox: str, numbered: Numbered, scale: str) -> None:
+    def fold(self, inbox: str, numbered: Numbered, wording: str) -> None:
         with self._database.writing() as connection:
             is_current = served.fingerprint(connection) == self._seen
-            fold(self._database, connection, inbox, numbered, scale)
+            fold(self._database, connection, inbox, numbered, wording)
             after = served.fingerprint(connection)
-        is_routine = all(isinstance(event, _ROUTINE) for _, event in numbered)
+        is_routine = all(isinstance(event, events.ROUTINE) for _, event in numbered)
         self._seen = after if is_current and is_routine else None
         self._is_rewrite_due |= any(isinstance(event, events.Withdrew) for _, event in numbered)
 
@@ -71,7 +70,7 @@ class ProjectSync:
     def rewrite_if_due(self, now: bool) -> None:
         if self._is_rewrite_due and (now or time.monotonic() - self._rewritten_at > REWRITE_GAP_SECONDS):
             self._rewritten_at = time.monotonic()
-            rewrite(self._database)
+            wipe(self._database)
             self._is_rewrite_due = False
 
     def _read(self, settings: ServeSettings) -> Edition:
