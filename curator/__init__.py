@@ -16,7 +16,7 @@ _LATE = {
     "CellRange": "audit.disagreement",
     "Collection": "campaign.results",
     "Curve": "planning.curve",
-    "DeviceCheck": "compute.worlds.doctor",
+    "DeviceCheck": "commands.doctor",
     "Evaluation": "findings.risk.result",
     "ExclusionReport": "data.results",
     "Explanation": "planning.explanation",
@@ -57,7 +57,7 @@ if TYPE_CHECKING:
     from curator.campaign.results import Export as Export
     from curator.campaign.serving.linking import Links as Links
     from curator.campaign.status import Status as Status
-    from curator.compute.worlds.doctor import DeviceCheck as DeviceCheck
+    from curator.commands.doctor import DeviceCheck as DeviceCheck
     from curator.data.results import AttributesReport as AttributesReport
     from curator.data.results import ExclusionReport as ExclusionReport
     from curator.data.results import ImportReport as ImportReport

@@ -144,6 +144,8 @@ def _parameter(option: Option) -> inspect.Parameter:
     kind: Any = bool if option.is_switch else Path if option.is_path else str
     if option.repeats or option.takes_several_words:
         kind = list[kind]
+    elif " " in option.metavar:  # as in --cell USER ITEM
+        kind = tuple[kind, kind]
     shown = typer.Argument(metavar=option.metavar) if option.positional else typer.Option(option.flag)
     return inspect.Parameter(
         option.name,

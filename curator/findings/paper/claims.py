@@ -21,7 +21,7 @@ GROUP_CLAIMS = (
 BOOK_CROSSING = {8: "100%", 10: "58.8%", 20: "11.3%", 100: "0.2%"}
 
 
-def table_2() -> list[Comparison]:
+def _table_2_claims() -> list[Comparison]:
     samples = 10 ** log10_samples_for_random_node(2.5, 5, 1e7)
     thin = nodes_below(2.5, 5, 1e7, 100)
     law = "α = 2.5, x_min = 5, 10⁷ nodes"
@@ -54,7 +54,7 @@ def table_2() -> list[Comparison]:
     ]
 
 
-def tail(where: str, name: str, found: "Tail") -> Comparison:
+def _tail_claims(where: str, name: str, found: "Tail") -> Comparison:
     ours = "too little data" if found.alpha is None else "not a power law"
     if found.shift is not None and found.shift < 0:
         ours = f"Lomax, α = {found.alpha:.2f} ({found.low:.2f} to {found.high:.2f})"
@@ -65,7 +65,7 @@ def tail(where: str, name: str, found: "Tail") -> Comparison:
     )
 
 
-def groups(audit: "Audit") -> list[Comparison]:
+def _groups_claims(audit: "Audit") -> list[Comparison]:
     rows = []
     for where, group, words, rank, paper in GROUP_CLAIMS:
         assert audit.group_curves is not None
@@ -75,7 +75,7 @@ def groups(audit: "Audit") -> list[Comparison]:
     return rows
 
 
-def worlds(figure: str, name: str, report: "WorldsReport", stated: bool) -> list[Comparison]:
+def _worlds_claims(figure: str, name: str, report: "WorldsReport", stated: bool) -> list[Comparison]:
     """The paper gives numbers for MovieLens only."""
     low, high = report.pairwise_medians
     setting = f"{name}, rank {report.rank}, {report.worlds} worlds"

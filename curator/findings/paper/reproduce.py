@@ -11,7 +11,7 @@ import polars as pl
 from curator.control import OnProgress, StopSignal, raise_if_stopped
 from curator.errors import InputError
 from curator.files import written_whole
-from curator.findings.paper import claims, drawings
+from curator.findings.paper import drawings
 from curator.findings.paper.result import Comparison, Reproduction
 
 MOVIELENS_RANK = 50
@@ -54,10 +54,10 @@ class _Run:
             "figure-3d.svg": drawings.passing(audit.group_curves),
         }
         self.comparisons += [
-            claims.tail("Figure 2a", "MovieLens users", tails.users),
-            claims.tail("Figure 2a", "MovieLens items", tails.items),
-            *claims.worlds("3", "MovieLens", report, stated=True),
-            *claims.groups(audit),
+            _tail_claims("Figure 2a", "MovieLens users", tails.users),
+            _tail_claims("Figure 2a", "MovieLens items", tails.items),
+            *_worlds_claims("3", "MovieLens", report, stated=True),
+            *_groups_claims(audit),
         ]
 
     def freebase(self, triples: Path) -> None:
@@ -68,8 +68,8 @@ class _Run:
             for name, column in (("subjects", "user"), ("objects", "item"))
         }
         self.comparisons += [
-            claims.tail("Figure 2a", "FB15k-237 subjects", tails.users),
-            claims.tail("Figure 2a", "FB15k-237 objects", tails.items),
+            _tail_claims("Figure 2a", "FB15k-237 subjects", tails.users),
+            _tail_claims("Figure 2a", "FB15k-237 objects", tails.items),
         ]
         self.notes.append(
             "FB15k-237 is its training split. Figure 2a counts every fact, and α is of distinct pairs."
@@ -86,8 +86,8 @@ class _Run:
             "figure-7.svg": drawings.disagreement(f"Cora, rank {rank}", report),
         }
         self.comparisons += [
-            claims.tail("Figure 5a", "Cora papers", project.tails().users),
-            *claims.worlds("7", "Cora", report, stated=False),
+            _tail_claims("Figure 5a", "Cora papers", project.tails().users),
+            *_worlds_claims("7", "Cora", report, stated=False),
         ]
         self.notes.append(f"The paper states no rank for Cora. Here it is {rank}, on the undirected graph.")
 
@@ -112,7 +112,7 @@ def reproduce(new_project: Callable[[], Any], data: Path, out: Path, settings: P
         wanted = ", ".join(f"{name}/{files[0]}" for name, files in FILES.items())
         raise InputError(f"{data} holds none of {wanted}.", "`curator datasets` says where to get them.")
     _make_folder(out)
-    run = _Run(new_project, settings, comparisons=claims.table_2())
+    run = _Run(new_project, settings, comparisons=_table_2_claims())
     run.texts["table-2.csv"] = pl.DataFrame(map(asdict, run.comparisons)).drop("where").write_csv()
     for (name, path), experiment in zip(found.items(), (run.movielens, run.freebase, run.cora), strict=True):
         if path is None:

@@ -1,13 +1,11 @@
 """What a reproduction gives."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-from curator.output.showing import Shown
-
-if TYPE_CHECKING:
-    import polars as pl
+from curator.output.blocks import Block, Column, Sentence, Table
+from curator.output.result import Result, as_json
 
 
 @dataclass(frozen=True)
@@ -22,22 +20,18 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class Reproduction(Shown):
+class Reproduction(Result):
     folder: Path
     files: tuple[str, ...]
     comparisons: tuple[Comparison, ...]
     notes: tuple[str, ...]
 
-    _TABLES = ("_figures",)
-
-    @property
-    def _figures(self) -> "pl.DataFrame":
-        import polars as pl
-
-        return pl.DataFrame(self.comparisons)
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"folder": str(self.folder)}
+    def blocks(self) -> Iterator[Block]:
+        headings = {"Where": "where", "Quantity": "quantity", "Paper": "paper", "Here": "ours"}
+        columns = [Column(heading, name, is_text=True) for heading, name in headings.items()]
+        yield Table("The paper's figures beside ours", columns, as_json(self.comparisons))
+        yield from map(Sentence, self.notes)
+        yield Sentence(f"Wrote {', '.join(self.files)} to {self.folder}.")
 
     def to_markdown(self) -> str:
         table = ["| Where | Quantity | Paper | Here |", "|---|---|---|---|"]

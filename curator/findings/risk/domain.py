@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from curator.audit.disagreement_inputs import Valued, values_to_fit
+from curator.audit.disagreement import Valued
+from curator.data.predictions.values import is_word, observed_values
 from curator.compute.graph.sample import SIDES, Ints, Mask, SampleGraph, Side
 from curator.data.predictions.cells import CellIds, cells_of
 from curator.data.predictions.tables import Scored
@@ -81,7 +82,13 @@ class Domain:
 
     def known(self, snapshot: Snapshot, test: Scored) -> Valued:
         """Training and test observations together. A world has to fit both."""
-        values = values_to_fit(snapshot)[self.is_training]
+        values = observed_values(snapshot)[self.is_training]
+        if is_word(values).any() or test.rows.classes is not None:
+            raise InputError(
+                "The values are words, and possible worlds are made of numbers.",
+                "Judge a classifier by a random test with `curator verdict`, or leave out --predictions to "
+                "audit only the split.",
+            )
         if test.values is None and np.isfinite(values).any() and np.nanmin(values) < np.nanmax(values):
             raise InputError(
                 f"{test.table.name} has no values to score predictions against.",

@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from curator.audit.disagreement_figures import fitting_notes
-from curator.audit.disagreement_inputs import depths_by_side
+from curator.audit.disagreement import depths_by_side, fitting_cautions, fitting_remarks
 from curator.audit.groups import grouping
 from curator.compute.graph.sample import SIDES, Floats
 from curator.compute.worlds.experiment import saving
-from curator.compute.worlds.settings import Settings, at_least_zero
+from curator.compute.worlds.settings import Settings
 from curator.compute.worlds.world import ObservedCells
 from curator.control import OnProgress, Progress, StopSignal, raise_if_stopped
 from curator.data.predictions.losses import loss_named
@@ -26,6 +25,10 @@ from curator.findings.risk.result import Evaluation
 from curator.findings.risk.scoring import Risks, Scores
 from curator.findings.risk.split import audit_split, split_notes
 from curator.findings.risk.target import Target
+from curator.compute.worlds.search import Search
+from curator.compute.worlds.workspace import Workspace
+from curator.findings.risk.over_worlds import RiskSearch
+from curator.output.spreadsheet import write_table
 from curator.store.evaluation import import_options
 from curator.store.snapshot import Snapshot
 from curator.text import count, percent
@@ -38,11 +41,8 @@ class RiskRequest:
     epsilon: float | None
     group: str | None
     wide: bool
+    outside: Path | None
     save: Path | None
-
-    def __post_init__(self) -> None:
-        loss_named(self.loss, "numbers")
-        at_least_zero("--epsilon", self.epsilon)
 
 
 class Evaluator:
@@ -66,25 +66,31 @@ class Evaluator:
             (0, 1) if snapshot.graph.is_undirected or not groups else (SIDES.index(groups.side),),
         )
 
-    def split_only(self) -> Evaluation:
+    def evaluate(self, sources: dict[str, Any]) -> Evaluation:
         snapshot, request = self._snapshot, self._request
         split = audit_split(self._domain, self._test, self._parts, self._depths)
-        return Evaluation(
-            rank=int(request.settings.rank),
+        result = Evaluation(
+            rank=request.settings.rank,
             loss=request.loss,
-            condition="core" if request.settings.link == "identity" else "degree",
+            condition=request.settings.condition,
             graph=snapshot.graph.kind,
             nouns=snapshot.nouns,
             excluded=snapshot.excluded,
             group=request.group,
             split=split,
-            notes=tuple(split_notes(split, self._test)),
+            cautions=tuple(self._test.table.warnings),
+            remarks=tuple(split_notes(split, self._test)),
+            _is_required=request.settings.states_a_tolerance,
+            _outside_file=request.outside,
         )
+        if request.outside:
+            write_table(request.outside, split.outside_rows)
+        return self._with_models(result, sources) if sources else result
 
-    def with_models(self, result: Evaluation, sources: dict[str, Any]) -> Evaluation:
+    def _with_models(self, result: Evaluation, sources: dict[str, Any]) -> Evaluation:
         request, domain, test = self._request, self._domain, self._test
         known = domain.known(self._snapshot, test)
-        data, notes = known.observations, list(result.notes)
+        data, notes = known.observations, list(result.remarks)
         self._check_values(data)
         measure, truths = (
             Measure(self._loss, ValueRange.of(data.values)),
@@ -105,25 +111,28 @@ class Evaluator:
             result, propensity="degrees" if propensities is None else "given", predicted_share=target.share
         )
         if not target.says_anything:
-            return replace(result, notes=tuple(notes), risks=scores.risk_table(None, request.epsilon))
+            return replace(result, remarks=tuple(notes), risks=scores.risk_table(None, request.epsilon))
         risks = self._over_worlds(
             data, target, predictions[:, np.searchsorted(keys, target.keys)], scores.orders
         )
-        notes += fitting_notes(risks.quality, request.settings, known)
-        notes += ["Stopped early, so the ranges may be too narrow."] if risks.stopped else []
+        notes += fitting_remarks(risks.quality, request.settings, known)
+        cautions = [*result.cautions, *fitting_cautions(risks.quality, request.settings, known)]
+        cautions += ["Stopped early, so the ranges may be too narrow."] if risks.stopped else []
         result = replace(
             result,
             worlds=risks.random,
             aimed_worlds=len(risks.found) - risks.random,
             stopped=risks.stopped,
             quality=risks.quality,
+            cautions=tuple(cautions),
+            _saved_to=request.save,
         )
         if not risks.quality.met:
-            notes.append("Those are not possible worlds, so no range of true risk is given.")
-            return replace(result, notes=tuple(notes), risks=scores.risk_table(None, request.epsilon))
+            notes.append("The worlds found are not possible ones, so no range of true risk is given.")
+            return replace(result, remarks=tuple(notes), risks=scores.risk_table(None, request.epsilon))
         return replace(
             result,
-            notes=(*notes, "Worlds that were not found can only widen a range."),
+            remarks=(*notes, "Worlds that were not found can only widen a range."),
             risks=scores.risk_table(risks, request.epsilon),
             orders=scores.order_table(risks),
         )
@@ -135,9 +144,6 @@ class Evaluator:
         predictions: Floats,
         orders: list[tuple[int, int]],
     ) -> Risks:
-        from curator.compute.worlds.search import Search
-        from curator.compute.worlds.workspace import Workspace
-        from curator.findings.risk.over_worlds import RiskSearch
 
         request, ids = self._request, self._domain.ids
         most = request.settings.worlds + 2 * (len(orders) + 2 * len(predictions))

@@ -1,49 +1,25 @@
 """What `evaluate` finds."""
 
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import polars as pl
 
+from curator.audit.disagreement import UNMET, part_name
 from curator.compute.graph.sample import Kind, Side
 from curator.compute.worlds.search import Quality
-from curator.output.charts import ResultChart, interval_chart
-from curator.output.showing import Shown, sentences
+from curator.errors import UnmetError
+from curator.findings.risk.domain import HeldOutSplit
+from curator.findings.risk.scoring import ORDER_COLUMNS, RISK_COLUMNS
+from curator.output.blocks import Block, Caution, Chart, Column, Headline, Row, Sentence, Table
+from curator.output.charts import interval_chart
+from curator.output.result import NOT_IN_JSON, Result, figure
 from curator.text import count, exclusions, percent
 
-RISK_COLUMNS = {"model": str, "part": str, "is_group": bool, "test_rows": int} | dict.fromkeys(
-    ("estimate", "weighted_estimate", "lowest", "highest", "sampling_margin", "epsilon", "within_epsilon",
-     "weighted_within_epsilon"), float,
-)  # fmt: skip
-ORDER_COLUMNS = {
-    "better": str, "worse": str, "reversed": bool, "reversed_share": float, "world": int,
-    "better_risk": float, "worse_risk": float,
-}  # fmt: skip
-
 
 @dataclass(frozen=True, eq=False)
-class HeldOutSplit:
-    """The test set's distinct pairs against the core of the training data.
-
-    `unknown` pairs name an entity that the project lacks, and `also_in_source` were taken out of
-    it for training. `repeats` and `excluded` count rows that were dropped.
-    """
-
-    rows: int
-    outside: int
-    unknown: int
-    also_in_source: int
-    repeats: int
-    excluded: int
-    groups: dict[str, dict[str, int]]
-    outside_rows: pl.DataFrame = field(repr=False)
-
-    def to_dict(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "outside_rows"}
-
-
-@dataclass(frozen=True, eq=False)
-class Evaluation(Shown):
+class Evaluation(Result):
     """`risks` has a row for each model and part, and `orders` one for each pair of models.
 
     In `orders`, `better` has the lower test estimate. `world` numbers the one most against it, and the
@@ -58,7 +34,8 @@ class Evaluation(Shown):
     excluded: dict[Side, int]
     group: str | None
     split: HeldOutSplit
-    notes: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = field(default=(), metadata=NOT_IN_JSON)
+    remarks: tuple[str, ...] = field(default=(), metadata=NOT_IN_JSON)
     risks: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=RISK_COLUMNS), repr=False)
     orders: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=ORDER_COLUMNS), repr=False)
     propensity: str | None = None
@@ -67,58 +44,89 @@ class Evaluation(Shown):
     aimed_worlds: int = 0
     stopped: bool = False
     quality: Quality | None = None
+    _is_required: bool = False
+    _outside_file: Path | None = None
+    _saved_to: Path | None = None
 
-    _TABLES = ("risks", "orders")
+    @figure
+    def notes(self) -> tuple[str, ...]:
+        return *self.cautions, *self.remarks
 
-    @property
+    @figure
     def met(self) -> bool:
         """Whether every world is within the tolerances."""
         return self.quality is None or self.quality.met
 
-    @sentences
-    def summary(self) -> list[str]:
-        """The findings as sentences."""
+    @property
+    def failure(self) -> UnmetError | None:
+        return UNMET if self._is_required and not self.met else None
+
+    def blocks(self) -> Iterator[Block]:
+        yield from map(Caution, self.cautions)
         split = self.split
         where = "lie outside the training core" if self.condition == "core" else "fail the degree condition"
-        lines = [
+        yield Headline(
             f"{split.outside:,} of {count(split.rows, 'test rows')} ({percent(split.outside / split.rows)}) "
             f"{where} at rank {self.rank}"
             + (", where a model cannot be validated." if split.outside else ".")
-        ]
+        )
+        yield from map(Sentence, (*self._findings(), *self.remarks, *self._facts()))
+        if len(self.risks):
+            yield from self._risk_blocks()
+        else:
+            groups = [{"group": name, **each} for name, each in split.groups.items() if each["rows"]]
+            rows = [each | {"share": each["outside"] / each["rows"]} for each in groups]
+            columns = [Column("Test rows", "rows"), Column("Outside", "outside"), Column("Share", "share", percent)]
+            rows.sort(key=lambda row: -row["share"])
+            yield Table("By group", [Column(self.group or "", "group"), *columns], rows)
+
+    def _findings(self) -> Iterator[str]:
         for row in self.risks.filter(part="all", is_group=False).iter_rows(named=True):
-            lines.append(f"{row['model']} scores {row['estimate']:.4g} on the test set ({self.loss} loss).")
+            score = f"{row['model']} scores {row['estimate']:.4g} on the test set ({self.loss} loss)."
             if row["lowest"] is not None:
-                lines[-1] += (
+                score += (
                     f" Its true risk could be anywhere from {row['lowest']:.4g} to {row['highest']:.4g}, "
                     f"and is within {row['epsilon']:.2g} of that score "
                     f"in {row['within_epsilon']:.0%} of the random worlds."
                 )
+            yield score
         for row in self.orders.iter_rows(named=True):
             verdict = "and no world was found that reverses them, which proves nothing."
             if row["reversed"]:
                 risks = (f"{row[f'{place}_risk']:.4g} for {row[place]}" for place in ("better", "worse"))
                 verdict = f"but a possible world reverses them, with true risks of {' and '.join(risks)}."
-            lines.append(f"The test set puts {row['better']} before {row['worse']}, {verdict}")
+            yield f"The test set puts {row['better']} before {row['worse']}, {verdict}"
         if len(self.risks):
-            lines.append(
+            yield (
                 "A passive test set cannot settle which model is better. A random one can: "
                 "draw it with `curator plan test`, and judge by it with `curator verdict`."
             )
-        return [*lines, *self.notes, exclusions(self.graph, self.nouns, self.excluded)]
 
-    @property
-    def charts(self) -> dict[str, ResultChart]:
-        if (whole := self.risks.filter(part="all", is_group=False).drop_nulls("lowest")).is_empty():
-            return {}
-        about = "Each model's test score, and the range of its true risk over the worlds found."
-        series = {"": (whole["estimate"], whole["lowest"], whole["highest"])}
-        return {"risk": interval_chart(about, list(whole["model"]), series, f"{self.loss.capitalize()} loss")}
+    def _facts(self) -> Iterator[str]:
+        if quality := self.quality:
+            yield (
+                f"From {self.worlds} random and {self.aimed_worlds} aimed worlds on {quality.device}, with fit "
+                f"error up to {quality.fit_error:.2g} and rank error up to {quality.rank_error:.3g}."
+            )
+        if any(self.excluded.values()):
+            yield exclusions(self.graph, self.nouns, self.excluded)
+        if self._outside_file:
+            yield f"Wrote {count(self.split.outside, 'test rows')} to {self._outside_file}."
+        if self._saved_to:
+            yield f"Saved the worlds to {self._saved_to}."
 
-    def to_dict(self) -> dict[str, Any]:
-        frames = {"risks": self.risks.to_dicts(), "orders": self.orders.to_dicts()}
-        quality = self.quality and asdict(self.quality)
-        return (
-            vars(self)
-            | frames
-            | {"split": self.split.to_dict(), "notes": list(self.notes), "quality": quality, "met": self.met}
-        )
+    def _risk_blocks(self) -> Iterator[Block]:
+        def cells(row: Row) -> str:
+            return row["part"] if row["is_group"] else part_name(row["part"], self.condition)
+
+        figures = {"Estimate": "estimate", "Weighted": "weighted_estimate"}
+        figures |= {"True risk: lowest": "lowest", "highest": "highest"}
+        columns = [Column("Cells", cells, sort="part"), Column("Test rows", "test_rows")]
+        columns += [Column(heading, name, "{:#.3g}".format) for heading, name in figures.items()]
+        columns.append(Column("Worlds near", "within_epsilon", "{:.0%}".format))
+        for (model,), rows in self.risks.group_by("model", maintain_order=True):
+            yield Table(str(model), columns, rows)
+        if len(whole := self.risks.filter(part="all", is_group=False).drop_nulls("lowest")):
+            about = "Each model's test score, and the range of its true risk over the worlds found."
+            series = {"": (whole["estimate"], whole["lowest"], whole["highest"])}
+            yield Chart("risk", interval_chart(about, list(whole["model"]), series, f"{self.loss.capitalize()} loss"))

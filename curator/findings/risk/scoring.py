@@ -13,10 +13,17 @@ from curator.data.predictions.losses import Loss
 from curator.data.predictions.models import Predictor
 from curator.findings.risk.domain import Domain
 from curator.findings.risk.parts import Means, Parts
-from curator.findings.risk.result import ORDER_COLUMNS, RISK_COLUMNS
 
 # Without --epsilon, a world is near a test estimate when within this share of it.
 NEAR = 0.1
+RISK_COLUMNS = {"model": str, "part": str, "is_group": bool, "test_rows": int} | dict.fromkeys(
+    ("estimate", "weighted_estimate", "lowest", "highest", "sampling_margin", "epsilon", "within_epsilon",
+     "weighted_within_epsilon"), float,
+)  # fmt: skip
+ORDER_COLUMNS = {
+    "better": str, "worse": str, "reversed": bool, "reversed_share": float, "world": int,
+    "better_risk": float, "worse_risk": float,
+}  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,7 @@
 """Auditing a train/test split: which test rows lie outside the training core."""
 
+from dataclasses import dataclass, field
+
 import numpy as np
 import polars as pl
 
@@ -7,8 +9,26 @@ from curator.compute.graph.sample import Ints
 from curator.data.predictions.tables import Scored
 from curator.findings.risk.domain import Domain
 from curator.findings.risk.parts import Parts
-from curator.findings.risk.result import HeldOutSplit
+from curator.output.result import NOT_IN_JSON
 from curator.text import count
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOutSplit:
+    """The test set's distinct pairs against the core of the training data.
+
+    `unknown` pairs name an entity that the project lacks, and `also_in_source` were taken out of
+    it for training. `repeats` and `excluded` count rows that were dropped.
+    """
+
+    rows: int
+    outside: int
+    unknown: int
+    also_in_source: int
+    repeats: int
+    excluded: int
+    groups: dict[str, dict[str, int]]
+    outside_rows: pl.DataFrame = field(repr=False, metadata=NOT_IN_JSON)
 
 
 def audit_split(domain: Domain, test: Scored, parts: Parts, depths: tuple[Ints, Ints]) -> HeldOutSplit:
@@ -46,4 +66,4 @@ def split_notes(split: HeldOutSplit, test: Scored) -> list[str]:
         (split.excluded, "test rows", "Left out {} of excluded entities."),
         (test.rows.skipped.get("no_value", 0), "test rows", "Left out {} with no value."),
     )
-    return [*test.table.warnings, *(note.format(count(size, noun)) for size, noun, note in notes if size)]
+    return [note.format(count(size, noun)) for size, noun, note in notes if size]
