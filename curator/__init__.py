@@ -17,7 +17,7 @@ _LATE = {
     "Collection": "campaign.results",
     "Curve": "planning.curve",
     "DeviceCheck": "commands.doctor",
-    "Evaluation": "findings.risk.result",
+    "Evaluation": "findings.risk.evaluation",
     "ExclusionReport": "data.results",
     "Explanation": "planning.explanation",
     "Export": "campaign.results",
@@ -31,10 +31,10 @@ _LATE = {
     "PlanOptions": "planning.options",
     "Preview": "data.results",
     "Project": "project",
-    "RankLimit": "findings.rank.result",
+    "RankLimit": "findings.rank",
     "Rehearsal": "campaign.rehearsal.simulation",
     "Report": "findings.report.writing",
-    "Reproduction": "findings.paper.result",
+    "Reproduction": "findings.paper.reproduction",
     "Status": "campaign.status",
     "Tails": "audit.tails",
     "TrainTestSplit": "data.splitting",
@@ -64,11 +64,11 @@ if TYPE_CHECKING:
     from curator.data.results import Preview as Preview
     from curator.data.results import UndoReport as UndoReport
     from curator.data.splitting import TrainTestSplit as TrainTestSplit
-    from curator.findings.paper.result import Reproduction as Reproduction
-    from curator.findings.rank.result import RankLimit as RankLimit
+    from curator.findings.paper.reproduction import Reproduction as Reproduction
+    from curator.findings.rank import RankLimit as RankLimit
     from curator.findings.report.document import Report as Report
     from curator.findings.results.result import ItemResults as ItemResults
-    from curator.findings.risk.result import Evaluation as Evaluation
+    from curator.findings.risk.evaluation import Evaluation as Evaluation
     from curator.findings.verdict.result import ModelVerdict as ModelVerdict
     from curator.planning.curve import Curve as Curve
     from curator.planning.explanation import Explanation as Explanation

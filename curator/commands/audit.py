@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from curator.audit.tails import Tails
     from curator.compute.graph.minimums import Minimums
     from curator.compute.graph.sample import Ints, SampleGraph
-    from curator.findings.paper.result import Reproduction
     from curator.store.snapshot import Snapshot
 
 MAX_SEED = 2**31 - 1
@@ -128,24 +127,6 @@ class AuditCommands(ProjectBase):
         plan = partial(_tasks_to_reach, snapshot, minimums, seed, stop)
         deadline = Deadline(time_limit, progress, stop)
         return waiting(snapshot, minimums, list(coverage or ()), runs, seed, plan, deadline)
-
-    @classmethod
-    def reproduce(
-        cls,
-        data: str | Path,
-        out: str | Path = "reproduction",
-        *,
-        worlds: int = 100,
-        cora_rank: int = 50,
-        seed: int = 0,
-        progress: OnProgress | None = None,
-        stop: StopSignal | None = None,
-    ) -> "Reproduction":
-        """Regenerate the paper's figures and table 2 in the folder `out`, from the files under `data`."""
-        from curator.findings.paper.reproduce import PaperSettings, reproduce
-
-        settings = PaperSettings(worlds, cora_rank, seed, progress, stop)
-        return reproduce(cls, Path(data).expanduser(), Path(out).expanduser(), settings)
 
     def _write_entities(self, audit: "Audit", path: Path) -> None:
         from curator.audit.tables import entity_batches

@@ -14,7 +14,6 @@ from curator.errors import InputError
 from curator.files import apart_from
 
 if TYPE_CHECKING:
-    from curator.findings.rank.result import RankLimit
     from curator.findings.report.document import Report
     from curator.findings.results.result import ItemResults
 
@@ -56,21 +55,6 @@ class ResultsCommands(ProjectBase):
         for name, path in files.items():
             write_table(path, getattr(found, name))
         return found
-
-    def rank(
-        self,
-        *,
-        time_limit: float = 120,
-        seed: int = 0,
-        progress: OnProgress | None = None,
-        stop: StopSignal | None = None,
-    ) -> RankLimit:
-        """The lowest rank that the values allow. No test can give a highest."""
-        from curator.findings.rank.estimating import rank_limit
-
-        seed, deadline = options.whole(seed, "--seed", 0, MAX_SEED), Deadline(time_limit, progress, stop)
-        snapshot = self._snapshot()
-        return rank_limit(snapshot.graph, snapshot.values(), seed, deadline)
 
     def report(
         self,

@@ -4,7 +4,7 @@ import numpy as np
 
 from curator.compute.graph.sample import SampleGraph
 from curator.deadline import Deadline
-from curator.findings.rank.estimating import rank_limit
+from curator.findings.rank import rank_limit
 
 FACTORS = {
     "normal": lambda rng, size: rng.normal(size=size),

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from curator.findings.rank.factors import OffsetFactors, ValuedCells, fitted
+from curator.compute.factors import OffsetFactors, ValuedCells, fitted
 
 DOCS = Path(__file__).parents[2] / "docs"
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_child_process")]

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from curator import Project
-from curator.findings.rank import estimating
+from curator.findings import rank as estimating
 from tests.results.low_rank import limit_of, noisy
 
 

@@ -12,7 +12,7 @@ from ..widgets.fields import Field, whole
 from .base import ProjectScreen
 
 if TYPE_CHECKING:
-    from curator.findings.rank.result import RankLimit
+    from curator.findings.rank import RankLimit
 
 
 class Page(ProjectScreen):

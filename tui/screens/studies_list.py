@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from curator.audit.result import Audit
     from curator.audit.tails import Tails
     from curator.campaign.rehearsal.simulation import Rehearsal
-    from curator.findings.risk import Evaluation
+    from curator.findings.risk.evaluation import Evaluation
 
 Plot = tuple[str, list[Line], Axis, Axis]  # a title, the lines, and the two axes
 LOSSES = (("squared", None), ("absolute", "absolute"), ("log", "log"), ("KL", "kl"))

@@ -1,1 +1,0 @@
-"""The lowest rank that the data support."""
