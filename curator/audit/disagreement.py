@@ -137,7 +137,9 @@ class WorldsReport(Result):
         kept = dict(stored.result)
         # Projects of formats 1 and 2 hold cautions and remarks as one list.
         kept = {"cautions": kept.pop("notes", ()), "remarks": ()} | kept
-        kept |= {name: tuple(kept[name]) for name in ("value_range", "pairwise_medians", "cautions", "remarks")}
+        kept |= {
+            name: tuple(kept[name]) for name in ("value_range", "pairwise_medians", "cautions", "remarks")
+        }
         return cls(**(kept | stored.tables), stale=stored.stale)
 
     @figure
@@ -192,7 +194,9 @@ class WorldsReport(Result):
         gaps = {part: f"{figures['median_max_nae']:.0%}" for part, figures in self.splits.items()}
         if not (overall := gaps.pop("all", None)):
             return "Every cell is observed, so there is nothing to disagree on."
-        by_part = " and ".join(f"{gap} {part_name(part, self.condition)}" for part, gap in reversed(gaps.items()))
+        by_part = " and ".join(
+            f"{gap} {part_name(part, self.condition)}" for part, gap in reversed(gaps.items())
+        )
         low, high = self.value_range
         return (
             f"On the median unobserved cell, worlds differ by up to {overall} of the range from {low:g} to "
@@ -253,7 +257,11 @@ class CellRange(Result):
         low, high = cell.result["value_range"]
         values = WorkingScale(low, high, cell.result["link"]).from_working(cell.products)
         observed = cell.value
-        if observed is None and cell.is_observed and (cell.result["one_value"] or not cell.imports_have_values):
+        if (
+            observed is None
+            and cell.is_observed
+            and (cell.result["one_value"] or not cell.imports_have_values)
+        ):
             observed = 1.0
         if observed is not None:
             values[:] = observed
@@ -274,7 +282,9 @@ class CellRange(Result):
         )
         across = np.r_[least, np.sort(self.values).repeat(2), most]
         steps = {"": (across, np.linspace(0, 1, len(self.values) + 1).repeat(2))}
-        yield Chart("values", line_chart("Worlds at or below a value.", steps, "Value", "Worlds", shares=True))
+        yield Chart(
+            "values", line_chart("Worlds at or below a value.", steps, "Value", "Worlds", shares=True)
+        )
 
 
 def find_worlds(
@@ -295,11 +305,15 @@ def find_worlds(
         found = run(valued.observations, settings, splits, progress=progress, stop=stop, each_world=write)
     report = _report(found, settings, snapshot, valued, group)
     kept = {each.name: getattr(report, each.name) for each in fields(report) if each.name[0] != "_"}
-    kept = {name: each for name, each in kept.items() if not isinstance(each, pl.DataFrame) and name != "stale"}
+    kept = {
+        name: each for name, each in kept.items() if not isinstance(each, pl.DataFrame) and name != "stale"
+    }
     try:
         save_run(snapshot, as_json(kept), found)
     except StoreError as error:
-        report = replace(report, cautions=(*report.cautions, f"This result could not be stored. {error.message}"))
+        report = replace(
+            report, cautions=(*report.cautions, f"This result could not be stored. {error.message}")
+        )
     stale = snapshot.revision != snapshot.database.revision()
     return replace(report, stale=stale, _saved_to=save, _is_required=settings.states_a_tolerance)
 
@@ -346,7 +360,7 @@ def fitting_remarks(quality: Quality, settings: Settings, valued: Valued) -> Ite
     if valued.left_out:
         yield f"Left out {count(valued.left_out, 'observations')} with no number for a value."
     if settings.link != "identity":
-        yield f"Rank and errors are on the {settings.link} scale, where only the degree condition carries over."
+        yield f"Rank and errors are on the {settings.link} scale. Only the degree condition carries over."
     if quality.errors_sampled:
         yield "The rank errors are estimated, from every observed cell and a sample of the others."
 
@@ -369,7 +383,12 @@ def _report(
 
     users, items = (
         pl.DataFrame(
-            {"id": snapshot.ids(side), "label": snapshot.labels(side), "in_core": inside, "disagreement": gaps}
+            {
+                "id": snapshot.ids(side),
+                "label": snapshot.labels(side),
+                "in_core": inside,
+                "disagreement": gaps,
+            }
         ).sort("disagreement", descending=True, maintain_order=True)
         for side, inside, gaps in zip(SIDES, found.inside, found.entities, strict=True)
     )

@@ -1,10 +1,10 @@
-"""The commands that only the command line has: the demo, the terminal UI and the public datasets."""
+"""The commands that open no project: the demo, the terminal UI, public datasets and the paper."""
 
 import gc
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Unpack
+from typing import Annotated, Any, Unpack
 
 from curator.cli.sources import open_source, project_among
 from curator.commands.declaration import Stage, Takes, command
@@ -14,6 +14,7 @@ from curator.errors import InputError
 from curator.notices import notice
 from curator.options import Option
 from curator.output.result import Outcome, Result
+from curator.project import Project
 
 
 @command("demo", Stage.START, Takes.NOTHING)
@@ -75,3 +76,9 @@ def datasets(
         return CardList(list(cards().values()))
     chosen, folder = card(name), (into or Path(name)).expanduser()
     return ShownCard(chosen, download(chosen, folder, progress, stop) if fetch else [], folder)
+
+
+@command("reproduce", Stage.AUDIT, Takes.NOTHING, options_of=[Project.reproduce])
+def reproduce(progress: OnProgress | None = None, stop: StopSignal | None = None, **options: Any) -> Result:
+    """Regenerate the paper's figures and table 2 from the public files, beside the paper's numbers."""
+    return Project.reproduce(progress=progress, stop=stop, **options)

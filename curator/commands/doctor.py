@@ -33,7 +33,10 @@ class DeviceCheck(Result):
         yield from map(Caution, self.problems)
         yield Headline(f"Python {self.python} on {self.system}")
         yield from map(Sentence, self.notes)
-        for title, heading, found in (("Packages", "Version", self.versions), ("Devices", "Is", self.devices)):
+        for title, heading, found in (
+            ("Packages", "Version", self.versions),
+            ("Devices", "Is", self.devices),
+        ):
             rows = [{"name": name, "found": each or "not found"} for name, each in found.items()]
             yield Table(title, [Column("Name", "name"), Column(heading, "found", is_text=True)], rows)
 

@@ -5,11 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from curator.audit import options
-from curator.commands.audit import MAX_SEED
 from curator.commands.base import ProjectBase
-from curator.control import OnProgress, StopSignal
-from curator.deadline import Deadline
 from curator.errors import InputError
 from curator.files import apart_from
 

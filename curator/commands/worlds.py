@@ -1,4 +1,4 @@
-"""What low rank implies: `worlds`, `evaluate`, `rank`, and `reproduce` for the paper's own figures."""
+"""What low rank implies: `worlds`, `evaluate`, `rank`, and the paper's own figures."""
 
 import math
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict, Unpack
 from annotated_types import Interval
 
 from curator.commands.base import ProjectBase
-from curator.commands.declaration import Stage, Takes, command
+from curator.commands.declaration import Stage, command
 from curator.commands.doctor import doctor
 from curator.compute.worlds.settings import Settings
 from curator.control import OnProgress, StopSignal
@@ -52,7 +52,7 @@ Predictions = Annotated[Any, Option(
 class SearchOptions(TypedDict, total=False):
     seed: Seed
     link: Annotated[Literal["identity", "logit", "log"], Option(
-        "NAME", "identity, logit for bounded values, or log for counts.", FINDING, "Scale", default="identity")]
+        "NAME", "identity, logit (bounded values) or log (counts).", FINDING, "Scale", default="identity")]
     value_range: Annotated[Any, Option(
         "LOW,HIGH", "What a value can be. Else the observed values decide.", FINDING)]
     fit_tolerance: Annotated[AtLeastZero | None, Option(
@@ -188,7 +188,8 @@ def worlds(
     project: WorldsVerbs,
     *,
     rank: Annotated[
-        WorldRank | None, Option("K", "The worlds' rank. Without it the stored result is shown.", label="Rank")
+        WorldRank | None,
+        Option("K", "The worlds' rank. Without it the stored result is shown.", label="Rank"),
     ] = None,
     cell: Annotated[Sequence[str] | None, Option("USER ITEM", "Show only this cell's range.")] = None,
     progress: OnProgress | None = None,
@@ -216,14 +217,6 @@ def evaluate(
 ) -> Result:
     """Set a model's test score beside the range of its true risk, and audit the train/test split."""
     return project.evaluate(predictions, progress=progress, stop=stop, **options)
-
-
-@command("reproduce", Stage.AUDIT, Takes.NOTHING, options_of=[WorldsVerbs.reproduce.__func__])  # type: ignore[attr-defined]
-def reproduce(progress: OnProgress | None = None, stop: StopSignal | None = None, **options: Any) -> Result:
-    """Regenerate the paper's figures and table 2 from the public files, beside the paper's numbers."""
-    from curator import Project
-
-    return Project.reproduce(progress=progress, stop=stop, **options)
 
 
 def _settings(rank: int, worlds: int, **search: Any) -> Settings:

@@ -185,7 +185,7 @@ def test_predictions_are_read_as_people_save_them(small, predictions, options):
         ("user,item,prediction\na,x,3\nb,y,-1\n", "--loss kl", "line 3: it holds -1"),
         ("user,item,prediction\na,x,1\nb,y,1\n", "--loss log", "needs numbers from 0 to 1"),
         ("user,item,prediction\na,x,1\nb,y,1\n", "--loss hinge", "squared, absolute, log, kl"),
-        ("user,item,prediction\na,x,1\nb,y,1\n", "--epsilon -1", "0 or more"),
+        ("user,item,prediction\na,x,1\nb,y,1\n", "--epsilon -1", "at least 0"),
         ("user,item,prediction\na,x,1\nb,y,1\n", "--outside test.csv", "one of its inputs"),
     ],
 )

@@ -123,7 +123,7 @@ def test_only_a_stated_tolerance_is_a_requirement(tmp_path, cli):
         ("--rank 3 --worlds 1", "from 2 to 1,000"),
         ("--rank 3 --worlds 1001", "from 2 to 1,000"),
         ("--rank 3 --link probit", "identity, logit, log"),
-        ("--rank 3 --rank-tolerance nan", "0 or more"),
+        ("--rank 3 --rank-tolerance nan", "at least 0"),
         ("--rank 3 --value-range 5,1", "the lower first"),
         ("--rank 3 --value-range 5", "the lower first"),
         ("--rank 3 --save p.duckdb", "is the project"),
