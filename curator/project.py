@@ -8,7 +8,7 @@ from curator.commands.dump import DumpVerbs
 from curator.commands.plan import PlanVerbs
 from curator.commands.results import ResultsCommands
 from curator.commands.serving import ServingVerbs
-from curator.commands.verdict import VerdictVerbs
+from curator.commands.verdict import VerdictCommands
 from curator.commands.worlds import WorldsVerbs
 
 
@@ -22,7 +22,7 @@ class Project(
     CampaignVerbs,
     ServingVerbs,
     ResultsCommands,
-    VerdictVerbs,
+    VerdictCommands,
 ):
     """A dataset with its plans and tasks, in one DuckDB file or in memory.
 

@@ -1,4 +1,4 @@
-"""Planned tests: their frames, their tasks' probabilities, and the verdicts on them."""
+"""Planned tests: their frames, and their tasks with their probabilities and answers."""
 
 import io
 import json
@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from curator.compute.graph.sample import SIDES, Floats, Ints, Side
-from curator.store.database import Connection, frame, now, scalar
+from curator.store.database import Connection, frame, scalar
 from curator.store.derivation import COLLECTED, TASK_PAIRS
 from curator.store.entities import incoming
 from curator.store.snapshot import LATEST_FIRST
@@ -129,33 +129,6 @@ def latest_rank(connection: Connection) -> int | None:
         SELECT arg_max(min_per_user, plan_id) FROM plans
         WHERE min_per_user = min_per_item AND min_per_user > 0"""
     return scalar(connection, query)
-
-
-def earlier_looks(connection: Connection, test_id: int, answers: int) -> int:
-    """Verdicts on the same number of answers are one look."""
-    query = "SELECT count(DISTINCT answers) FROM verdicts WHERE test_id = ? AND answers <> ?"
-    return scalar(connection, query, test_id, answers)
-
-
-def save_verdict(connection: Connection, test_id: int | None, revision: int, result: dict[str, Any]) -> None:
-    """One that could settle nothing is no look, and is kept only until the next."""
-    answers, test_id = result["answers"], None if result["too_few"] else test_id
-    connection.execute(
-        "DELETE FROM verdicts WHERE test_id IS NOT DISTINCT FROM $1 AND (answers = $2 OR test_id IS NULL)",
-        [test_id, answers],
-    )
-    connection.execute(
-        "INSERT INTO verdicts VALUES (?, ?, ?, ?, ?)", [now(), test_id, answers, revision, json.dumps(result)]
-    )
-
-
-def latest_verdict(connection: Connection) -> tuple[dict[str, Any], bool] | None:
-    """Its result, and whether the data has changed since."""
-    query = """
-        SELECT result, v.revision <> p.revision FROM verdicts v, project p
-        ORDER BY created_at DESC LIMIT 1"""
-    rows = connection.execute(query).fetchall()
-    return (json.loads(rows[0][0]), rows[0][1]) if rows else None
 
 
 def _packed(cells: StoredFrame) -> bytes:

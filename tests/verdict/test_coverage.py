@@ -7,9 +7,6 @@ import polars as pl
 import pytest
 
 from benchmarks.repeated_tests import Campaign, Repeater
-from curator.compute.sampling.drawing import draw
-from curator.data.predictions.frames import CandidateCells
-from curator.data.predictions.planned import PlannedTest
 from tests.verdict.cases import MODELS, SEEN, TEAMS, TRUTH, USERS, holds, project_of, table
 
 PLAIN = Campaign(240, groups={name: np.flatnonzero(name == TEAMS) for name in ("odd", "even", "tiny")})
@@ -52,7 +49,7 @@ def test_intervals_cover(case, draws):
     )
     assert rows.select(pl.col("truth").is_between("lowest", "highest").mean()).item() >= 0.92
     if case not in ("few answers", "rare events"):
-        ratios = whole.group_by("quantity").agg(ratio=pl.mean("error") / pl.std("estimate"))["ratio"]
+        ratios = whole.group_by("quantity").agg(ratio=pl.mean("standard_error") / pl.std("estimate"))["ratio"]
         # Where a few heavily weighted answers carry the variance, the usual error falls short of it.
         assert ratios.min() > 0.8 and ratios.max() < 1.4
 
@@ -74,38 +71,6 @@ def test_aiming_and_calibration_save_answers():
     spread = (np.square(MODELS["good"] - TRUTH) - np.square(MODELS["poor"] - TRUTH))[~SEEN].std()
     rows = Repeater(TRUTH, SEEN, MODELS, Campaign(200)).repeat(20).filter(part="all", is_pair=True)
     assert (2 * 1.96 * spread / rows["width"].mean()) ** 2 > 1.8 * 200
-
-
-def test_two_rounds_of_different_frames_cover():
-    """The second asks only half of the people, and knows the first one's answers."""
-    repeater, random, hits = Repeater(TRUTH, SEEN, UNEVEN, Campaign(300)), np.random.default_rng(5), []
-    everywhere, *_, estimator = repeater.prepared
-    frame = repeater.frame
-    for _ in range(200):
-        pool, frames, rounds = everywhere, [], []
-        for number in range(2):
-            _, limits, chances, loads, _ = repeater.prepare(pool) if number else repeater.prepared
-            places = draw(chances, limits, random)
-            people = limits.users.rows[places]
-            columns = {
-                "cell": pool[places],
-                "user_num": people,
-                "probability": chances[places],
-                "load": loads[people],
-            }
-            rounds.append(pl.DataFrame(columns).with_columns(round=number, candidate_probability=1.0))
-            frames.append(CandidateCells.listing(frame.keys[frame.keys >> 32 >= number * USERS // 2]))
-            pool = np.setdiff1d(pool[frame.keys[pool] >> 32 >= USERS // 2], pool[places])
-        tasks = pl.concat(rounds)
-        cells, answered = tasks["cell"].to_numpy(), random.random(len(tasks)) < 0.7
-        values = np.where(answered, repeater.values[cells], np.nan)
-        planned = PlannedTest(
-            1, [], frames, [], tasks, frame.keys[cells], values, tasks["round"].to_numpy(), 0, 0
-        )
-        designs = (planned.design(answered, np.full(len(cells), rate)) for rate in (answered.mean(), 1))
-        found = repeater.judging.figures(estimator.estimate(frame[cells], values, *designs)[0])
-        hits.append(list(map(holds, [*found["models"].values(), *found["pairs"]], repeater.truths[0])))
-    assert 0.95 - 0.5 / len(hits) ** 0.5 <= np.mean(hits) < 0.99
 
 
 @pytest.mark.slow

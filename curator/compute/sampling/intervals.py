@@ -1,20 +1,25 @@
 """Weighted means of a sample, with variances that match its design, and intervals."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from curator.compute.graph.sample import Floats
+from curator.compute.graph.sample import Floats, Ints
 from curator.compute.sampling import FEWEST_ANSWERS, FEWEST_PEOPLE
 from curator.compute.sampling.design import SampleDesign
+
+_SHORT_SCALE = 11
+_HEAVY_KURTOSIS = 7  # a normal distribution has 3, and an exponential one 9
 
 
 @dataclass(frozen=True, eq=False)
 class SampleMeans:
     """A figure for each quantity. `errors` is NaN where the sample cannot show the uncertainty.
 
-    `jolts` is how far the estimate would move if one typical answer had been different.
+    `jolts` is how far the estimate would move if one typical answer had been different. `tails` holds the
+    errors below and above that the training data's extreme values imply, which a sample may well miss.
     """
 
     estimates: Floats
@@ -22,8 +27,9 @@ class SampleMeans:
     freedom: Floats
     skews: Floats
     jolts: Floats
+    tails: Floats
 
-    def interval(self, miss: float) -> tuple[Floats, Floats]:
+    def interval(self, miss: Floats | float) -> tuple[Floats, Floats]:
         """Limits that miss the truth with about that chance.
 
         Student's interval, with fewer degrees of freedom when a few answers carry the variance, and longer on
@@ -31,16 +37,23 @@ class SampleMeans:
         """
         reach = stdtrit(self.freedom, 1 - miss / 2) * self.errors
         lean = self.skews * (2 * ndtri(miss / 2) ** 2 + 1) / 6 * self.errors
-        unseen = np.log(2 / miss) * self.jolts
-        below, above = (np.maximum(reach + (side * lean).clip(0), unseen) for side in (-1, 1))
+        # One error is added, since the training data may miss some of the tail too.
+        unseen = np.maximum(np.log(2 / miss) * self.jolts, (1 - ndtri(miss / 2)) * self.tails)
+        below, above = np.maximum(reach + np.array([-lean, lean]).clip(0), unseen)
         return self.estimates - below, self.estimates + above
 
 
-def sample_means(design: SampleDesign, adjusted: Floats, plain: Floats, surprises: Floats) -> SampleMeans:
+def sample_means(
+    design: SampleDesign,
+    adjusted: Floats,
+    plain: Floats,
+    surprises: Floats | float = 0.0,
+    spreads: Floats | None = None,
+) -> SampleMeans:
     """The arrays have a row for each answer and a column for each quantity.
 
     `adjusted` is `plain` less a working guess, plus that guess's mean over the candidates. `surprises` is how
-    much `plain` would change with another answer.
+    much `plain` would change with another answer, and `spreads` its variances below and above its mean.
     """
     total = design.weights.sum()
     shares = design.weights / total
@@ -48,19 +61,28 @@ def sample_means(design: SampleDesign, adjusted: Floats, plain: Floats, surprise
     drawn = (design.weights - design.known) / total
     unasked = 1 - design.chances * design.response
     pulls = drawn[:, None] * (adjusted - estimates)
-    pieces = _variance_pieces(design, pulls, shares, unasked)
+    pieces = np.concatenate(
+        [_variance_pieces(design, pulls, shares, unasked), _item_pieces(design, pulls, shares)]
+    )
     of_candidates = (shares * (1 / design.first_chances - 1)) @ np.square(plain - estimates) / total
     variances = pieces.sum(axis=0) + of_candidates
     errors = np.sqrt(variances)
     scale = np.where(errors > 0, errors, 1)
     concentration = np.square(pieces / scale**2).sum(axis=0).clip(1e-12)
     freedom = (2 / concentration - 1).clip(2, max(len(design) - 1, 2))
-    skews = ((unasked * (2 * unasked - 1).clip(0)) @ (np.square(pulls) * pulls) / scale**3).clip(-1, 1)
-    moves = drawn[:, None] * surprises
+    cubes = unasked**1.5 @ (np.square(pulls) * pulls)
+    for clusters, present in ((design.people, design.presence), (design.items, design.item_presence)):
+        if present < 1:
+            cubes += (1 - present) ** 1.5 * (_sums(clusters, pulls) ** 3 - _sums(clusters, pulls**3)).sum(
+                axis=0
+            )
+    skews = (cubes / scale**3).clip(-1, 1)
+    moves = drawn[:, None] * surprises * np.ones(plain.shape)
     jolts = unasked @ np.square(moves) / moves.sum(axis=0).clip(1e-300)
+    tails = np.zeros((2, len(errors))) if spreads is None else np.sqrt((unasked * drawn**2) @ spreads)
     if too_few(design):
         errors = np.full_like(errors, np.nan)
-    return SampleMeans(estimates, errors, freedom, skews, jolts)
+    return SampleMeans(estimates, errors, freedom, skews, jolts, tails)
 
 
 def too_few(design: SampleDesign) -> str | None:
@@ -81,11 +103,57 @@ def _variance_pieces(design: SampleDesign, pulls: Floats, shares: Floats, unaske
     person = np.unique(design.people, return_inverse=True)[1]
     sizes = np.bincount(person)
     together = 1 - design.presence * (1 + (1 - design.chances) * design.evenness)
-    alone, together, *columns = (np.bincount(person, each) / sizes for each in (unasked, together, *pulls.T))
-    means = np.column_stack(columns)
+    alone, together = (np.bincount(person, each) / sizes for each in (unasked, together))
+    means = _sums(person, pulls) / sizes[:, None]
     together = together.clip(-alone / (sizes - 1).clip(1), alone)
     within = (unasked - together[person]).clip(0)[:, None] * np.square(pulls - means[person])
     # The estimate leans towards each person by their share, which hides that much of their spread.
     hidden = (1 - np.bincount(person, shares)).clip(1e-9)
     between = (sizes * (alone + together * (sizes - 1)) / hidden)[:, None] * np.square(means)
     return np.concatenate([within, between.clip(0)])
+
+
+def _item_pieces(design: SampleDesign, pulls: Floats, shares: Floats) -> Floats:
+    """What each item adds to the variance by being skipped or answered whole."""
+    if design.item_presence == 1:
+        return pulls[:0]
+    sums, squares, own = (_sums(design.items, each) for each in (pulls, np.square(pulls), shares[:, None]))
+    return (1 - design.item_presence) * (np.square(sums) / (1 - own).clip(1e-9) - squares).clip(0)
+
+
+def _sums(clusters: Ints, rows: Floats) -> Floats:
+    """A row for each cluster, in their order."""
+    order = np.argsort(clusters, kind="stable")
+    return np.add.reduceat(rows[order], np.flatnonzero(np.diff(clusters[order], prepend=-1)))
+
+
+@dataclass(frozen=True, eq=False)
+class HeavyTail:
+    """Values of which a few are far beyond the rest, as a short list that keeps each extreme one apart."""
+
+    values: Floats
+    shares: Floats
+
+    @classmethod
+    def of(cls, values: Floats) -> "HeavyTail | None":
+        """None for a short scale, on which no answer can be far from those seen, or for a light tail."""
+        values = np.sort(values)
+        if np.count_nonzero(np.diff(values)) < _SHORT_SCALE:
+            return None
+        squares = np.square(values - values.mean())
+        if squares @ squares / len(values) < _HEAVY_KURTOSIS * squares.mean() ** 2:
+            return None
+        ends = np.geomspace(1, len(values) / 2, 24).astype(int)
+        starts = np.unique(np.r_[0, ends, len(values) - ends])
+        sizes = np.diff(starts, append=len(values))
+        return cls(np.add.reduceat(values, starts) / sizes, sizes / len(values))
+
+    def mean(self, quantity: Callable[[float], Floats]) -> Floats:
+        return np.asarray(
+            sum(share * quantity(at) for at, share in zip(self.values, self.shares, strict=True))
+        )
+
+    def spreads(self, quantity: Callable[[float], Floats]) -> Floats:
+        """A quantity's variances below and above its mean, if the answer is one of these values."""
+        mean = self.mean(quantity)
+        return self.mean(lambda value: np.square(np.multiply.outer([-1, 1], quantity(value) - mean).clip(0)))

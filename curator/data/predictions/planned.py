@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from itertools import accumulate
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from curator.compute.graph.sample import SIDES, Floats, Ints, distinct_sides
-from curator.compute.sampling.design import SampleDesign, evenness_of, round_shares
+from curator.compute.sampling.design import DrawnTasks
+from curator.compute.sampling.looks import due_by
 from curator.data.predictions.cells import CellIds, cells_of, found_in, keys_of
 from curator.data.predictions.frames import CandidateCells
 from curator.data.predictions.values import with_words
@@ -84,22 +86,26 @@ class PlannedTest:
         """Those of all its rounds together."""
         return reduce(CandidateCells.joined, self.frames)
 
-    def design(self, answered: np.ndarray, response: Floats, presence: float = 1.0) -> SampleDesign:
-        """Of every task, if each is answered with these chances."""
-        covers = np.array([found_in(self.keys, frame.keys)[1] for frame in self.frames])
-        answers = np.bincount(self.rounds, answered, len(self.frames)).astype(float)
-        own, later = round_shares(answers, covers, self.rounds)
+    @cached_property
+    def drawn(self) -> DrawnTasks:
+        earlier = accumulate(self.frames, CandidateCells.joined)
+        lost = [
+            so_far[~found_in(so_far.keys, frame.keys)[1]].frame_size
+            for so_far, frame in zip(earlier, self.frames, strict=True)
+        ]
+        people, items = self.tasks.select("user_num", "item_num").to_numpy().T
         overall, first, loads = self.tasks.select("probability", "candidate_probability", "load").to_numpy().T
-        people = self.tasks["user_num"].to_numpy()
-        return SampleDesign(
-            people,
-            own / (overall * response) + later / first,
-            later / first,
-            first,
-            (overall / first).clip(max=1),
-            response,
-            evenness_of(people, self.rounds, loads),
-            presence,
+        covers = np.array([found_in(self.keys, frame.keys)[1] for frame in self.frames])
+        return DrawnTasks(people, items, self.rounds, overall, first, loads, covers, np.array(lost))
+
+    @property
+    def due(self) -> float:
+        """The share of the error that may be spent by now. A round ends when no more answers are expected."""
+        is_last = self.rounds == len(self.draws) - 1
+        answers = int((is_last & ~np.isnan(self.values)).sum())
+        open_tasks = int(self.tasks.filter(is_last)["state"].is_in(["planned", "sent"]).sum())
+        return due_by(
+            len(self.draws), answers / max(min(answers + open_tasks, self.figures["expected_answers"]), 1)
         )
 
 

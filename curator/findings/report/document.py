@@ -13,15 +13,16 @@ from curator.compute.graph.sample import SIDES, Side
 from curator.errors import InputError
 from curator.files import written_whole
 from curator.findings.report import council, sections
-from curator.findings.report.blocks import Block, Flag, Section, as_html, as_markdown
+from curator.findings.report.blocks import Block, Flag, Section, TableBlock, as_html, as_markdown
 from curator.findings.report.filtering import CutOff, cut_off
 from curator.findings.report.groups import groups_part
 from curator.findings.report.item_tables import results_part
 from curator.findings.report.published import public_results
 from curator.findings.results.answers import AnswerSet, load_answers
 from curator.findings.results.assembly import usual_group
-from curator.findings.verdict.reporting import verdict_part
+from curator.findings.verdict.publication import public_verdict
 from curator.notices import notice
+from curator.output.blocks import Table
 from curator.output.showing import Sentences, Shown
 from curator.store import responses, rounds
 from curator.store.snapshot import Snapshot
@@ -101,8 +102,9 @@ def _technical(
     }
     if audit.groups and minimums:
         parts["Groups"] = groups_part(snapshot, audit, minimums, status)
-    if verdict := list(verdict_part(snapshot)):
-        parts["Which model is better"] = verdict
+    if verdict := public_verdict(snapshot, minimums):
+        tables = (TableBlock(one.headings, one.cells()) for one in verdict.blocks() if isinstance(one, Table))
+        parts["Which model is better"] = [*verdict.summary, *tables, *verdict.charts.values()]
     if plan is not None:
         parts["Plan"] = sections.plan(plan, plan.revision != snapshot.revision)
     if plan is not None or any(status.tasks.values()):

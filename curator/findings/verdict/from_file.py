@@ -20,9 +20,8 @@ from curator.findings.risk.domain import new_ids
 from curator.findings.verdict.random_test import RandomTest
 from curator.store.evaluation import import_options
 from curator.store.snapshot import Snapshot
-from curator.text import count, quoted
+from curator.text import count
 
-DESIGNS = ("uniform", "per-user")
 # How many standard errors from chance a test set must be before its design is doubted.
 _DOUBTFUL = 5
 
@@ -47,9 +46,9 @@ def latest_rows(scored: Scored, cells: CellIds) -> tuple[Ints, Ints]:
 
 def from_file(snapshot: Snapshot, source: Any, design: str | None, check: Callable[[], None]) -> RandomTest:
     scored, graph = read_values(snapshot, source, check), snapshot.graph
-    if design not in DESIGNS and (design is not None or scored.propensities is None):
+    if design is None and scored.propensities is None:
         raise InputError(
-            f"--design is {quoted(design)}." if design else f"How was {scored.table.name} drawn?",
+            f"How was {scored.table.name} drawn?",
             "Give --design uniform if every cell had the same chance, or per-user if each user was asked "
             "about random items. A test set that people chose themselves goes after --passive.",
         )
@@ -76,11 +75,13 @@ def from_file(snapshot: Snapshot, source: Any, design: str | None, check: Callab
     sampled, size = _design(
         frame, keys, design, None if scored.propensities is None else scored.propensities[rows]
     )
-    if design is not None:
-        notes += _doubts(training, keys, frame, sampled, design, snapshot.nouns)
+    sampled = replace(
+        sampled, item_presence=_item_presence(frame or CellFrame.unobserved(cells, training), sampled)
+    )
+    warnings = [] if design is None else _doubts(training, keys, frame, sampled, design, snapshot.nouns)
     if design is not None and scored.propensities is not None and np.ptp(scored.propensities) > 0:
-        notes.append(
-            f"Warning: the propensities in {scored.table.name} are not used. Leave out --design to use them."
+        warnings.append(
+            f"The propensities in {scored.table.name} are not used. Leave out --design to use them."
         )
 
     def candidates(models: Collection[Predictor], measure: Measure) -> CandidateCells | None:
@@ -93,15 +94,21 @@ def from_file(snapshot: Snapshot, source: Any, design: str | None, check: Callab
             return None
         return frame.candidates(np.random.default_rng(0), 4 * len(keys), listed=listed)
 
-    facts = {
-        "design": design or "given",
-        "rounds": 1,
-        "response_classes": [],
-        "also_in_training": int(is_trained.sum()),
-    }
-    guess = PlainGuess.of(training, observed)
     return RandomTest(
-        cells, training, guess, scale, keys, values, sampled, sampled, candidates, size, notes, facts
+        cells,
+        training,
+        PlainGuess.of(training, observed),
+        scale,
+        keys,
+        values,
+        sampled,
+        sampled,
+        candidates,
+        size,
+        notes,
+        design or "given",
+        also_in_training=int(is_trained.sum()),
+        warnings=warnings,
     )
 
 
@@ -155,20 +162,36 @@ def _design(
     frame: CellFrame | None, keys: Ints, design: str | None, propensities: Floats | None
 ) -> tuple[SampleDesign, float]:
     """With the frame's size."""
-    users = cells_of(keys)[0]
+    users, items = cells_of(keys)
     if frame is None:
         assert propensities is not None
         # Nothing is known of how the rows hang together, so each person counts as one draw.
-        sampled = replace(SampleDesign.simple(users, propensities), chances=np.zeros(len(keys)), presence=0.0)
+        sampled = replace(
+            SampleDesign.simple(users, items, propensities), chances=np.zeros(len(keys)), presence=0.0
+        )
         return sampled, float(sampled.weights.sum())
     is_undirected = frame.cells.kind == "undirected"
     room = _open_cells(frame, "users")
     size = frame.cells.pairs - len(frame.barred) if is_undirected else room.sum()
     if design == "uniform":
-        return SampleDesign.simple(np.arange(len(keys)), np.full(len(keys), min(len(keys) / size, 1))), size
+        return SampleDesign.simple(
+            np.arange(len(keys)), items, np.full(len(keys), min(len(keys) / size, 1))
+        ), size
     loads = np.bincount(users)[users].astype(float)
     chances = (loads / room[users].clip(1)).clip(max=1)
-    return SampleDesign.simple(users, chances, evenness_of(users, np.zeros(len(keys), np.int64), loads)), size
+    evenness = evenness_of(users, np.zeros(len(keys), np.int64), loads)
+    return replace(SampleDesign.simple(users, items, chances), evenness=evenness), size
+
+
+def _item_presence(frame: CellFrame, sampled: SampleDesign) -> float:
+    """A file shows no skipped task, but items that are skipped unevenly have too uneven numbers of rows."""
+    room, weights = _open_cells(frame, "items").clip(0), sampled.weights
+    if frame.cells.kind == "undirected" or not room.any():
+        return 1.0
+    heard, expected = np.bincount(sampled.items, weights, len(room)), room * weights.sum() / room.sum()
+    by_chance = np.sqrt(2 * expected @ expected) * (weights @ weights) / weights.sum()
+    excess = heard @ heard - weights @ weights - expected @ expected
+    return float(expected @ expected / (expected @ expected + excess)) if excess > 2 * by_chance else 1.0
 
 
 def _doubts(
@@ -190,7 +213,7 @@ def _doubts(
         by_chance = _DOUBTFUL * np.sqrt(shares**2 @ excess[rows] ** 2)
         if shares @ excess[rows] > max(by_chance, 0.01) and not training.is_undirected:
             return [
-                f"Warning: the test set does not look like a {design} draw. It favours the {nouns[side]} "
+                f"The test set does not look like a {design} draw. It favours the {nouns[side]} "
                 "that the training data favours. If people chose these cells themselves, the intervals do "
                 "not hold."
             ]

@@ -4,7 +4,7 @@ import numpy as np
 
 from curator.audit.groups import Grouping, grouping, suggested_groups
 from curator.compute.graph.sample import SIDES, Ints, Mask, SampleGraph
-from curator.compute.sampling.response import presence, quartiles, response_chances
+from curator.compute.sampling.response import quartiles, response_chances
 from curator.data.predictions.cells import CellIds, cells_of, keys_of
 from curator.data.predictions.planned import PlannedTest
 from curator.data.predictions.values import PlainGuess, ValueRange, is_word, observed_values
@@ -34,12 +34,11 @@ def from_plan(snapshot: Snapshot, planned: PlannedTest, group: str | None) -> Ra
     )
     values = planned.values if scale.has_words else np.where(is_word(planned.values), np.nan, planned.values)
     answered, notes = ~np.isnan(values), list[str]()
-    people = planned.tasks["user_num"].to_numpy()
+    drawn = planned.drawn
     given, suspected = (
         _classings(snapshot, planned, group, training, guess) if 0 < answered.mean() < 1 else ({}, {})
     )
-    response, classed_by = response_chances(answered, planned.rounds, given, suspected)
-    present = presence(answered, response, people) if answered.any() else 1.0
+    response, classed_by = response_chances(answered, drawn.rounds, drawn.items, given, suspected)
     if answered.any() and not answered.all():
         among = f" with the same {' and '.join(classed_by)}" if classed_by else ""
         notes.append(
@@ -62,18 +61,14 @@ def from_plan(snapshot: Snapshot, planned: PlannedTest, group: str | None) -> Ra
         scale,
         planned.keys,
         values,
-        planned.design(answered, response, present),
-        planned.design(answered, np.ones(len(values))),
+        drawn.design(answered, response),
+        drawn.as_asked(answered),
         lambda models, measure: candidates,
         candidates.frame_size,
         notes,
-        {
-            "design": "planned",
-            "rounds": len(planned.draws),
-            "response_classes": classed_by,
-            "also_in_training": 0,
-        },
+        "planned",
         planned,
+        classed_by,
     )
 
 

@@ -6,7 +6,7 @@ from curator.compute.graph.sample import Floats, Mask
 from curator.compute.sampling.intervals import sample_means
 from curator.data.predictions.measures import Measure
 from curator.data.predictions.models import all_predict
-from curator.findings.verdict.lining_up import LineUp
+from curator.findings.verdict.lineup import LineUp
 from curator.findings.verdict.random_test import RandomTest
 
 _STANDARD_ERRORS, _LEAST_EXCESS = 4.5, 1.05
@@ -17,7 +17,7 @@ _FEWEST = 20
 _MOST_CANDIDATES = 200_000
 
 
-def look_trained(test: RandomTest, lined_up: LineUp, measure: Measure) -> Mask:
+def look_trained(test: RandomTest, lined_up: LineUp, judged: dict, measure: Measure) -> Mask:
     """The drawn cells are random, so an honest model treats them like any other candidates.
 
     One that has seen their answers stands further from its rivals there, and on the side of the truth.

@@ -1,8 +1,7 @@
 """A random test in the one form that a verdict needs, whether it was planned here or gathered elsewhere."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -22,7 +21,7 @@ class RandomTest:
 
     `design` allows for non-response, and `as_asked` is as if there were none. `candidates` gives the cells
     that stand for the frame, as far as these models and this measure need them, or None if it is unknown.
-    `facts` go into the result as they are.
+    `kind` says how it was drawn: planned, uniform, per-user, or with given propensities.
     """
 
     cells: CellIds
@@ -36,8 +35,15 @@ class RandomTest:
     candidates: Callable[[Collection[Predictor], Measure], CandidateCells | None]
     frame_size: float
     notes: list[str]
-    facts: dict[str, Any]
+    kind: str
     planned: PlannedTest | None = None
+    response_classes: list[str] = field(default_factory=list)
+    also_in_training: int = 0
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def test_id(self) -> int | None:
+        return self.planned.test_id if self.planned else None
 
     @property
     def answered(self) -> Mask:

@@ -1,138 +1,354 @@
-"""What `verdict` finds."""
+"""What `verdict` finds, and how it is said."""
 
-import copy
+import math
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypedDict
 
 import polars as pl
 
-from curator.findings.verdict import wording
-from curator.output.showing import Shown, sentences
+from curator.compute.sampling import FEWEST_ANSWERS, FEWEST_PEOPLE
+from curator.findings.verdict.figures import ModelFigures, PairFigures, PartFigures
+from curator.output.blocks import Block, Caution, Chart, Column, Headline, Row, Sentence, Table
+from curator.output.charts import interval_chart
+from curator.output.result import Result
+from curator.text import count, percent, some
 
-if TYPE_CHECKING:
-    from curator.output.charts import ResultChart
-
-Table = tuple[list[str], list[list[str]]]
 _PLACE = {"kind": str, "part": str, "answers": int}
 _ENDS = dict.fromkeys(("low", "high", "standard_error", "lowest", "highest", "passive"), float)
 _RISKS = _PLACE | {"model": str, "estimate": float} | _ENDS
 _DIFFERENCES = _PLACE | {"a": str, "b": str, "difference": float} | _ENDS
-_DIFFERENCES |= {"settled": bool, "better": str, "more_answers": int}
+_DIFFERENCES |= {
+    "settling_low": float,
+    "settling_high": float,
+    "settled": bool,
+    "better": str,
+    "more_answers": int,
+}
+_DRAWN = {
+    "planned": "to a planned random test",
+    "uniform": "drawn uniformly at random",
+    "per-user": "drawn at random for each user",
+    "given": "weighted by their propensities",
+}
+_NEEDED = {
+    "answers": f"an interval needs at least {FEWEST_ANSWERS} answers",
+    "people": f"an interval needs answers from at least {FEWEST_PEOPLE} people when they come and go whole",
+}
+
+
+class CoreFigures(TypedDict):
+    rank: int
+    inside: PartFigures
+    outside: PartFigures
+    publishable: bool
 
 
 @dataclass(frozen=True, eq=False)
-class ModelVerdict(Shown):
-    """`models`, `pairs` and `groups` are as in the JSON. `risks` and `differences` hold them all as tables.
-
-    `stale` says that the data has changed since a stored verdict was given.
-    """
+class ModelVerdict(Result):
+    """Its fields are the JSON's. `risks` and `differences` hold the figures of every part as tables."""
 
     answers: int
-    models: dict[str, dict[str, Any]]
-    pairs: list[dict[str, Any]]
-    groups: dict[str, dict[str, Any]] = field(repr=False)
-    stale: bool
-    _figures: dict[str, Any] = field(repr=False)
+    people: int
+    too_few: str | None
+    models: dict[str, ModelFigures]
+    pairs: list[PairFigures]
+    best: str | None
+    contenders: list[str]
+    design: str
+    rounds: int
+    response_classes: list[str]
+    also_in_training: int
+    answers_used: int
+    asked: int
+    test: int | None
+    loss: str
+    measure: str
+    higher_is_better: bool
+    relevant: float | None
+    among_tested: bool
+    level: float
+    looks: int
+    models_tried: int
+    frame: dict[str, Any] | None
+    core: CoreFigures | None = field(repr=False)
+    group: str | None
+    groups: dict[str, PartFigures] = field(repr=False)
+    publishable_groups: list[str] = field(repr=False)
+    notes: list[str]
+    warnings: list[str]
 
-    _TABLES = ("risks", "differences")
-
-    @sentences
-    def summary(self) -> list[str]:
-        return wording.sentences_of(self._figures)
+    stale = False  # a stored verdict is dropped once the data changes
 
     @property
     def risks(self) -> pl.DataFrame:
         """A row for each model in each part: all cells, inside and outside the core, and each group."""
-        rows = [
-            at | {"model": name} | own for at, part in self._parts() for name, own in part["models"].items()
-        ]
-        return pl.DataFrame(rows, _RISKS)
+        rows = (
+            at | {"model": name, **own} for at, part in self._places() for name, own in part["models"].items()
+        )
+        return pl.DataFrame(list(rows), _RISKS)
 
     @property
     def differences(self) -> pl.DataFrame:
         """A row for each pair of models in each part."""
-        return pl.DataFrame([at | pair for at, part in self._parts() for pair in part["pairs"]], _DIFFERENCES)
+        return pl.DataFrame(
+            [{**at, **pair} for at, part in self._places() for pair in part["pairs"]], _DIFFERENCES
+        )
+
+    def blocks(self) -> Iterator[Block]:
+        yield from map(Caution, self._cautions())
+        yield from map(Headline, self._headlines())
+        if self.answers_used:
+            yield from self._tables()
+            yield from self._charts()
+        yield from map(Sentence, (*self._on_passive(), *self._on_parts(), *self._grounds()))
 
     @property
-    def charts(self) -> "dict[str, ResultChart]":
-        from curator.output.charts import interval_chart
+    def _parts(self) -> list[tuple[str, str, PartFigures]]:
+        """Each part's kind, name and figures, beside the whole."""
+        core = self.core
+        halves = [("inside the core", core["inside"]), ("outside the core", core["outside"])] if core else []
+        return [*(("core", *half) for half in halves), *(("group", *group) for group in self.groups.items())]
 
-        measure, parts = self._figures["measure"], list(self._parts())
-        names = [at["part"] for at, _ in parts]
-        risks = {name: _ends([part["models"][name] for _, part in parts], "estimate") for name in self.models}
-        charts = {
-            "risks": interval_chart(f"Each model's {measure}, with its interval.", names, risks, measure)
-        }
-        if self.pairs:
-            pairs = [f"{pair['a']} less {pair['b']}" for pair in self.pairs]
-            text = f"The difference in {measure} between each pair of models, with its interval."
-            charts["differences"] = interval_chart(
-                text, pairs, {"all": _ends(self.pairs, "difference")}, measure
+    def _places(self) -> Iterator[tuple[dict[str, Any], Mapping[str, Any]]]:
+        for kind, name, own in (("all", "all", vars(self)), *self._parts):
+            yield {"kind": kind, "part": name, "answers": own["answers"]}, own
+
+    @property
+    def _interval(self) -> str:
+        return f"{100 * self.level:g}% interval"
+
+    def _cautions(self) -> Iterator[str]:
+        for name, own in self.models.items():
+            if why := own.get("not_judged"):
+                yield f"{name} is not judged: {why}"
+            if own.get("looks_trained"):
+                yield (
+                    f"{name} looks trained on the test's answers, so its figures flatter it and it "
+                    "cannot win. "
+                    "Train it on what `curator dump` writes, which leaves them out, or draw a new test with "
+                    "`curator plan test --afresh`."
+                )
+        yield from self.warnings
+
+    def _headlines(self) -> list[str]:
+        """The leader against each other model, or a lone model's figure."""
+        known = {name: at for name, own in self.models.items() if (at := own["estimate"]) is not None}
+        if not known:
+            why = (
+                "None of them lies in a model's list"
+                if self.answers
+                else "Bring them in with `curator collect`"
             )
-        return charts
-
-    def to_dict(self) -> dict[str, Any]:
-        return copy.deepcopy(self._figures)
-
-    def _parts(self) -> list[tuple[dict[str, Any], dict[str, Any]]]:
-        parts = wording.parts_of(self._figures)
-        return [({"kind": kind, "part": name, "answers": own["answers"]}, own) for kind, name, own in parts]
-
-
-def verdict_of(figures: dict[str, Any], stale: bool = False) -> ModelVerdict:
-    own = copy.deepcopy(figures)
-    return ModelVerdict(own["answers"], own["models"], own["pairs"], own["groups"], stale, figures)
-
-
-def text_tables(figures: dict[str, Any]) -> list[Table]:
-    """The models; their pairs, if more than one; and the parts."""
-    interval, models = f"{100 * figures['level']:g}% interval", figures["models"]
-    has_passive = any(own.get("passive") is not None for own in models.values())
-    rows = [
-        [name, *wording.written(own, "estimate"), *[_claim(own)] * has_passive]
-        for name, own in models.items()
-    ]
-    measure = figures["measure"][0].upper() + figures["measure"][1:]
-    tables = [(["Model", measure, interval, *["Passive test"] * has_passive], rows)]
-    if len(figures["pairs"]) > 1:
-        rows = [
-            [f"{p['a']} less {p['b']}", *wording.written(p, "difference"), wording.outcome(p)]
-            for p in figures["pairs"]
-        ]
-        tables.append((["Pair", "Difference", interval, "Verdict"], rows))
-    if parts := list(wording.parts_of(figures))[1:]:
-        rows = [
-            [
-                name,
-                f"{own['answers']:,}",
-                *map(_with_interval, own["models"].values()),
-                *[_best(own)] * (len(models) > 1),
+            return [f"There are no answers to judge by, of {count(self.asked, 'tasks')}. {why}."]
+        if self.too_few:
+            return [
+                f"Nothing can be said from {count(self.answers_used, 'answers')}: {_NEEDED[self.too_few]}."
             ]
-            for _, name, own in parts
+        honest = [name for name in known if not self.models[name].get("looks_trained")]
+        leader = (max if self.higher_is_better else min)(honest or known, key=known.__getitem__)
+        pairs = [
+            pair for pair in self.pairs if leader in (pair["a"], pair["b"]) and pair["difference"] is not None
         ]
-        tables.append((["Cells", "Answers", *models, *["Verdict"] * (len(models) > 1)], rows))
-    return tables
+        if pairs:
+            return list(map(self._comparison, pairs))
+        estimate, interval = written_risk(self.models[leader])
+        within = "with no interval" if self.models[leader]["low"] is None else f"{self._interval} {interval}"
+        return [f"The {self.measure} of {leader} is {estimate} ({within})."]
+
+    def _comparison(self, pair: PairFigures) -> str:
+        a, b = pair["a"], pair["b"]
+        if pair["low"] is None:
+            return f"{a} and {b} do not differ on any answered cell, so the answers cannot tell them apart."
+        if pair["low"] == pair["high"] == 0:
+            return f"{a} and {b} have the same {self.measure}."
+        if pair["settling_low"] is None:
+            return f"{a} and {b} cannot be compared: the one that leads looks trained on the test's answers."
+        difference, interval = _written_difference(pair)
+        figure = f"{self.measure}, {a} less {b}, is {difference} ({self._interval} {interval})"
+        if pair["settled"]:
+            return f"{pair['better']} is better than {_worse(pair)}: the difference in {figure}."
+        text = f"It is not settled whether {a} or {b} is better: the difference in {figure}."
+        if more := pair["more_answers"]:
+            text += f" About {count(more, 'more answers')} would settle it, if the difference is as it looks."
+        return text
+
+    def _tables(self) -> Iterator[Table]:
+        columns = [
+            Column("Model", "model"),
+            Column(self.measure[0].upper() + self.measure[1:], lambda row: written_risk(row)[0]),
+            Column(self._interval, lambda row: written_risk(row)[1]),
+        ]
+        if any(own.get("passive") is not None for own in self.models.values()):
+            columns.append(
+                Column("Passive test", lambda row: _written(row["passive"], row["low"], row["high"])[0])
+            )
+        yield Table("Models", columns, [{"model": name, **own} for name, own in self.models.items()])
+        if len(self.pairs) > 1:
+            columns = [
+                Column("Pair", _named),
+                Column("Difference", lambda pair: _written_difference(pair)[0]),
+                Column(self._interval, lambda pair: _written_difference(pair)[1]),
+                Column("Verdict", _outcome, is_text=True),
+            ]
+            yield Table("Pairs", columns, self.pairs)
+        columns = [Column("Cells", "part"), Column("Answers", "answers"), *map(_risk_column, self.models)]
+        if self.pairs:
+            columns.append(Column("Verdict", _outcome_in_part, is_text=True))
+        yield Table("Parts", columns, [{"part": name, **own} for _, name, own in self._parts])
+
+    def _charts(self) -> Iterator[Chart]:
+        places = list(self._places())
+        if self.pairs:
+            ends = {"all": _series(self.pairs, "difference", "settling_low", "settling_high")}
+            about = f"The difference in {self.measure}, with the interval that settles it."
+            yield Chart(
+                "differences",
+                interval_chart(about, list(map(_named, self.pairs)), ends, self.measure, mark=0),
+            )
+        risks = {
+            name: _series([part["models"][name] for _, part in places], "estimate", "low", "high")
+            for name in self.models
+        }
+        about, names = f"Each model's {self.measure}, with its interval.", [at["part"] for at, _ in places]
+        yield Chart("risks", interval_chart(about, names, risks, self.measure))
+
+    def _on_passive(self) -> Iterator[str]:
+        claims = {
+            name: claim for name, own in self.models.items() if (claim := own.get("passive")) is not None
+        }
+        if not claims:
+            return
+        picked = (max if self.higher_is_better else min)(claims, key=claims.__getitem__)
+        if len(claims) > 1:
+            settled = [pair for pair in self.pairs if pair["settled"]]
+            is_beaten = picked in map(_worse, settled)
+            text = f"The passive test picks {picked}" + (", which is the wrong model." if is_beaten else ".")
+            wrong = sum((pair.get("passive") or 0) * (pair["difference"] or 0) < 0 for pair in settled)
+            if wrong and len(claims) > 2:
+                text += f" It has {wrong} of the {len(settled)} settled pairs the wrong way round."
+            yield text
+        own = self.models[picked]
+        if (
+            own["low"] is not None
+            and own["high"] is not None
+            and not own["low"] <= claims[picked] <= own["high"]
+        ):
+            yield (
+                f"For {picked} the passive test claimed {claims[picked]:.3g}, and the truth is "
+                f"{written_risk(own)[1]}."
+            )
+
+    def _on_parts(self) -> Iterator[str]:
+        parts = [] if self.too_few else self._parts
+        overall = {(pair["a"], pair["b"]): pair["difference"] or 0 for pair in self.pairs}
+        for _, name, own in parts:
+            for pair in own["pairs"]:
+                if pair["settled"] and (pair["difference"] or 0) * overall[pair["a"], pair["b"]] < 0:
+                    yield (
+                        f"For {name} the order is the other way round: {pair['better']} is better than "
+                        f"{_worse(pair)}."
+                    )
+        if silent := [name for _, name, own in parts if not own["answers"]]:
+            yield f"No answers, so no verdict, for: {some(silent)}."
+        for what, needed in _NEEDED.items():
+            if thin := [name for _, name, own in parts if own["answers"] and own["too_few"] == what]:
+                yield f"No interval for {some(thin)}: {needed}."
+
+    def _grounds(self) -> Iterator[str]:
+        text = f"This rests on {count(self.answers, 'answers')} {_DRAWN[self.design]}."
+        if frame := self.frame:
+            cells = ("about " if frame["candidates"] else "") + count(frame["cells"], "unobserved cells")
+            text += (
+                f" It speaks for {cells}, and not for the other {percent(frame['outside_share'])} of the "
+                "domain."
+            )
+        yield text + (
+            f" The core is that of rank {self.core['rank']}, without the test." if self.core else ""
+        )
+        if self.pairs and not self.too_few:
+            yield (
+                f"A difference's interval allows for the {self.models_tried} models tried on this "
+                "test, and for "
+                "looking more than once."
+            )
+        if self.relevant is not None:
+            lists = "among the test's own rows" if self.among_tested else "among those cells"
+            yield f"Values from {self.relevant:g} up are relevant, and each list is ranked {lists}."
+        if self.answers_used < self.answers:
+            yield f"Only answers in some model's list count: {self.answers_used:,} so far."
+        yield from self.notes
+        if self.answers < self.asked and not self.too_few:
+            yield from self._whatever_is_missing()
+
+    def _whatever_is_missing(self) -> Iterator[str]:
+        pairs: list[Row] = [pair for pair in self.pairs if pair["settling_low"] is not None]
+        shown: list[Row] = pairs or [own for own in self.models.values() if own["low"] is not None]
+        if shown and shown[0]["lowest"] is None:
+            yield "Predict the unanswered tasks too, for a range that needs no such assumption."
+        elif len(pairs) > 1:
+            sure = sum(pair["settled"] and pair["lowest"] * pair["highest"] > 0 for pair in pairs)
+            yield f"Whatever the missing answers were, {sure} of the {len(pairs)} pairs keep their order."
+        elif pairs:
+            pair = pairs[0]
+            ends = min(pair["lowest"], pair["settling_low"]), max(pair["highest"], pair["settling_high"])
+            yield f"Whatever the missing answers were, {_named(pair)} lies from {_written(0, *ends)[1]}."
+        elif len(shown) == 1:
+            span = _written(0, shown[0]["lowest"], shown[0]["highest"])[1]
+            yield f"Whatever the missing answers were, the {self.measure} lies from {span}."
 
 
-def _claim(own: dict[str, Any]) -> str:
-    return wording.written(own, "passive")[0] if "passive" in own else "-"
+def _written(value: float | None, low: float | None, high: float | None) -> tuple[str, str]:
+    """A figure and its interval, to the digits that the interval's width supports."""
+    if value is None or low is None or high is None:
+        return "-" if value is None else f"{value:.3g}", "-"
+    digits = min(max(1 - math.floor(math.log10(high - low)), 0), 12) if high > low else 4
+    # An end that decides a verdict is never rounded to zero.
+    while digits < 12 and any(end and not round(end, digits) for end in (low, high)):
+        digits += 1
+    return f"{value:z,.{digits}f}", f"{low:z,.{digits}f} to {high:z,.{digits}f}"
 
 
-def _with_interval(own: dict[str, Any]) -> str:
-    estimate, interval = wording.written(own, "estimate")
-    return estimate if interval == "-" else f"{estimate} ({interval})"
+def written_risk(own: Row) -> tuple[str, str]:
+    return _written(own["estimate"], own["low"], own["high"])
 
 
-def _best(part: dict[str, Any]) -> str:
+def _written_difference(pair: Row) -> tuple[str, str]:
+    return _written(pair["difference"], pair["settling_low"], pair["settling_high"])
+
+
+def _named(pair: Row) -> str:
+    return f"{pair['a']} less {pair['b']}"
+
+
+def _worse(pair: PairFigures) -> str:
+    return pair["b"] if pair["better"] == pair["a"] else pair["a"]
+
+
+def _outcome(pair: Row) -> str:
+    if pair["settled"]:
+        return f"{pair['better']} is better"
+    if pair["settling_low"] is None:
+        return "no interval"
+    return "the same" if pair["low"] == pair["high"] else "not settled"
+
+
+def _outcome_in_part(part: Row) -> str:
     pairs = [pair for pair in part["pairs"] if pair["difference"] is not None]
     if len(pairs) < 2:
-        return wording.outcome(pairs[0]) if pairs else "no answers"
-    for name in part["models"]:
-        own = [pair["better"] for pair in pairs if name in (pair["a"], pair["b"])]
-        if own and set(own) == {name}:
-            return f"{name} is best"
+        return _outcome(pairs[0]) if pairs else "no answers"
+    if part["best"]:
+        return f"{part['best']} is best"
     return "no interval" if part["too_few"] else "best not settled"
 
 
-def _ends(figures: list[dict[str, Any]], key: str) -> tuple[list[Any], list[Any], list[Any]]:
-    return [own[key] for own in figures], [own["low"] for own in figures], [own["high"] for own in figures]
+def _risk_column(model: str) -> Column:
+    def cell(part: Row) -> str:
+        own = part["models"][model]
+        return written_risk(own)[0] if own["low"] is None else "{} ({})".format(*written_risk(own))
+
+    return Column(model, cell)
+
+
+def _series(rows: list[Any], *keys: str) -> Any:
+    return tuple([row[key] for row in rows] for key in keys)

@@ -81,7 +81,6 @@ def _figures(context: "PlanContext", drawing: Drawing, places: Ints | None) -> d
         drawing.forecast,
     )
     earlier, chances = field.earlier, drawing.chances
-    looks = max(draw.result["looks"] for draw in earlier.draws) if earlier else 1
     spent = 0 if chances is None else chances @ drawing.limits.costs
     return {
         "rank": None,
@@ -94,7 +93,7 @@ def _figures(context: "PlanContext", drawing: Drawing, places: Ints | None) -> d
         "top": framer.measure.top,
         "relevant": framer.measure.relevant,
         "models": list(framer.models),
-        "looks": max(looks, options["looks"]),
+        "looks": options["looks"] or (earlier.figures["looks"] if earlier else None),
         "group": options["group"] or (earlier.figures["group"] if earlier else None),
         "budget": context.prices.money(drawing.budget),
         "is_capped": bool(chances is not None and spent < 0.999 * drawing.limits.spendable(drawing.budget)),

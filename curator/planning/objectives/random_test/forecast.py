@@ -91,7 +91,7 @@ class Forecast:
             if not measure.scale.has_words:
                 self._weights = np.linalg.lstsq(self._clues(keys, outputs), values)[0]
             self._lend(self._likely(keys, outputs), values)
-        design = earlier.design(answered, np.full(len(answered), answered.mean()))[answered]
+        design = earlier.drawn.design(answered, np.full(len(answered), answered.mean()))[answered]
         noise = np.square(self._imagined(keys, outputs) - self._quantities(values, keys, outputs)) / 2
         pulls = np.square(design.weights - design.known) * (1 - design.chances * design.response)
         self._pilot_variances, self.pilot_answers = noise @ pulls / design.weights.sum() ** 2, len(values)

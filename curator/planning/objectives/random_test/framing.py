@@ -9,6 +9,7 @@ import numpy as np
 from curator.compute.graph.sample import SIDES, Floats, Ints, distinct
 from curator.data.predictions.cells import CellIds, cells_of, found_in
 from curator.data.predictions.frames import Block, CandidateCells, CellFrame
+from curator.data.predictions.losses import loss_named
 from curator.data.predictions.measures import Measure, TopK, measure_named
 from curator.data.predictions.models import Predictor, all_predict, listed_keys, predicted
 from curator.data.predictions.planned import PlannedTest, candidates_in_rows
@@ -60,16 +61,16 @@ class Framer:
         self._context, self.cells = context, CellIds.of(snapshot)
         self.latest = PlannedTest.latest(snapshot)
         self._earlier = None if options["afresh"] else self.latest
-        before = self._earlier.figures if self._earlier and options["loss"] is None else {}
+        before = self._earlier.figures if self._earlier else {}
+        loss, relevant = options["loss"] or before.get("loss"), options["relevant"]
+        if relevant is None and loss and loss_named(loss)[0].judges == "lists":
+            relevant = before.get("relevant")
         values = observed_values(snapshot)
         self.guess = PlainGuess.of(snapshot.graph, values)
-        relevant = before.get("relevant") if options["relevant"] is None else options["relevant"]
         sources = named_sources(options["predictions"])
         values = with_predicted_classes(values, sources, self.cells)
         scale = ValueRange.of(values, self.latest.draws[-1].scale if self.latest else None)
-        self.measure: Measure = measure_named(
-            before.get("loss", options["loss"]), scale, relevant, self.cells.kind, planned=True
-        )
+        self.measure: Measure = measure_named(loss, scale, relevant, self.cells.kind, planned=True)
         self.models: dict[str, Predictor] = read_models(sources, self.cells, self.measure, lambda: None)
         self._frame = _allowed(context, self.cells)
 

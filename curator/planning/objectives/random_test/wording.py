@@ -48,8 +48,8 @@ def _margin(figures: Figures) -> Iterator[str]:
             yield "That rests on the answers so far."
         else:
             yield "That is a guess from the training data; a small first round gives a better one."
-    if figures["looks"] > 1:
-        yield f"The verdict will allow for {figures['looks']} looks at the answers."
+    if figures["looks"]:
+        yield f"The verdict will allow for {count(figures['looks'], 'looks')} at the answers, and no more."
 
 
 def _groups(figures: Figures) -> Iterator[str]:

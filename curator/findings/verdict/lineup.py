@@ -9,7 +9,7 @@ from curator.data.predictions.cells import found_in
 from curator.data.predictions.measures import Measure, TopK
 from curator.data.predictions.models import Predictor, TablePredictor, all_predict, predicted
 from curator.data.predictions.ranking import has_list, lacks_place, list_weights, weights_among
-from curator.findings.verdict.part_estimates import ScoredCells
+from curator.findings.verdict.estimator import ScoredCells
 from curator.findings.verdict.random_test import RandomTest
 from curator.text import count, quoted
 
@@ -34,6 +34,19 @@ class LineUp:
     stands_for: Floats | None = None
     list_shares: Floats | None = None
     among_tested: bool = False
+
+    @property
+    def twins(self) -> Ints:
+        """A number for each model, which those share that predict alike on every candidate."""
+        if self.candidates is None:
+            return np.arange(len(self.names))
+        return np.array([hash(own.tobytes()) for own in self.candidates.outputs])
+
+    def room(self, test: RandomTest) -> float:
+        """How many answers there could be."""
+        if self.among_tested:
+            return np.inf
+        return test.frame_size if self.list_shares is None else self.list_shares.shape[1]
 
 
 def line_up(test: RandomTest, models: dict[str, Predictor], measure: Measure) -> LineUp:
@@ -80,9 +93,7 @@ def _only_tested(test: RandomTest, models: dict[str, Predictor]) -> bool:
         return False
     known = np.sort(np.r_[test.keys, test.training.keys()])
     tables = [model for model in models.values() if isinstance(model, TablePredictor)]
-    return test.facts["design"] == "given" or any(
-        found_in(model.keys, known)[1].mean() > 0.95 for model in tables
-    )
+    return test.kind == "given" or any(found_in(model.keys, known)[1].mean() > 0.95 for model in tables)
 
 
 def _lists_of_tested(test: RandomTest, names: list[str], refusals: dict[str, str], weights: Floats) -> LineUp:
