@@ -1,31 +1,57 @@
-"""Planning new observations."""
+"""Planning new observations, and rehearsing a campaign."""
 
 from collections.abc import Iterable, Sequence
+from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Annotated, Any, Unpack
+
+from annotated_types import Interval
 
 from curator.commands.base import ProjectBase
+from curator.commands.declaration import Stage, Takes, command
 from curator.control import OnProgress, StopSignal
 from curator.errors import InputError
-from curator.planning.options import CoreOptions, ExplainOptions, PlanOptions, declared, spelled_out
+from curator.files import apart_from
+from curator.options import (
+    Amount, Count, MinPerItem, MinPerUser, Option, Positive, Rank, RankNumber, Seconds, Seed, declared, with_checked_options,
+)
+from curator.output.blocks import Block, Sentence
+from curator.output.result import Outcome, Result
+from curator.planning.options import (
+    LIMITS, OBJECTIVES, Attribute, CoreOptions, Dropout, EffortOptions, ExplainOptions, PlanOptions, Rate,
+)
 
 if TYPE_CHECKING:
     import polars as pl
 
+    from curator.campaign.rehearsal.simulation import Rehearsal
     from curator.planning.curve import Curve
     from curator.planning.explanation import Explanation
-    from curator.planning.plan import Plan, PlanCheck
+    from curator.planning.plan import Plan
+    from curator.planning.task_list import PlanCheck
 
 EXPLAINING_EFFORT = {"time_limit": 10, "rounds": 4}
+LIVE, MORE = "Live dispatch", "More"
+
+LimitsFile = Annotated[
+    str | Path | None,
+    Option("FILE", "A TOML file of a plan's options. Flags win over it.", LIMITS, "Options file"),
+]
+Out = Annotated[Path | None, Option("FILE", "Write the tasks as CSV, for programs.")]
 
 
-class PlanVerbs(ProjectBase):
-    @spelled_out
+class _OrInfinite:
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        return handler(source) | {"allow_inf_nan": True}
+
+
+class PlanCommands(ProjectBase):
+    @with_checked_options
     def plan(
         self,
         objective: str,
         *,
-        limits: str | Path | None = None,
+        limits: LimitsFile = None,
         progress: OnProgress | None = None,
         stop: StopSignal | None = None,
         **options: Unpack[PlanOptions],
@@ -43,18 +69,14 @@ class PlanVerbs(ProjectBase):
             snapshot = self._snapshot_with(request.options["group"])
             return self.stored_plan(make_plan(snapshot, request, progress, stop))
 
+    @with_checked_options
     def plan_resume(
-        self,
-        *,
-        time_limit: float | None = None,
-        rounds: int | None = None,
-        progress: OnProgress | None = None,
-        stop: StopSignal | None = None,
+        self, *, progress: OnProgress | None = None, stop: StopSignal | None = None, **options: Unpack[EffortOptions]
     ) -> "Plan":
         """Search on from the latest plan, with its options and the next seed."""
         from curator.planning.pipeline import resume
 
-        effort = {"time_limit": time_limit, "rounds": rounds}
+        effort = dict.fromkeys(declared(EffortOptions)) | dict(options)
         return self.stored_plan(resume(self._snapshot(), effort, progress, stop))
 
     def hand_over(self, user: str | Iterable[str]) -> "Plan":
@@ -66,72 +88,6 @@ class PlanVerbs(ProjectBase):
             nums = user_nums(connection, user)
         return self.stored_plan(hand_over(self._snapshot(), self.stored_plan(), nums))
 
-    def plan_check(
-        self,
-        tasks: Any,
-        *,
-        keep: bool = False,
-        limits: str | Path | None = None,
-        **options: Unpack[CoreOptions],
-    ) -> "PlanCheck":
-        """Judge a list of (user, item) pairs. With no rank, the latest plan's objective and options apply.
-
-        With `keep`, a list that obeys every limit is stored as the latest plan.
-        """
-        from curator.data.readers.pairs import read_pairs
-        from curator.planning.task_list import check_list
-
-        latest = self.stored_plan() if len(self.plans()) else None
-        snapshot = self._snapshot_with(options.get("group"))
-        return check_list(snapshot, read_pairs(tasks, "The task list"), latest, keep, limits, options)
-
-    def plan_curve(
-        self,
-        ranks: Sequence[int] | None = None,
-        budgets: Sequence[float] | None = None,
-        *,
-        limits: str | Path | None = None,
-        progress: OnProgress | None = None,
-        stop: StopSignal | None = None,
-        **options: Unpack[CoreOptions],
-    ) -> "Curve":
-        """The coverage that `grow` reaches for each budget at each rank. Nothing is stored."""
-        from curator.planning.curve import budget_curve, curve_requests
-
-        snapshot = self._snapshot_with(options.get("group"))
-        return budget_curve(
-            snapshot, curve_requests(snapshot, ranks, limits, dict(options)), budgets, progress, stop
-        )
-
-    def explain(
-        self,
-        *,
-        user_id: str | None = None,
-        item_id: str | None = None,
-        task: str | None = None,
-        limits: str | Path | None = None,
-        progress: OnProgress | None = None,
-        stop: StopSignal | None = None,
-        **options: Unpack[ExplainOptions],
-    ) -> "Explanation":
-        """Why a task is in its plan; or why a user or item is outside the core, and the cheapest way in."""
-        from curator.planning.context import prepare
-        from curator.planning.explanation import explain_entity, explain_task
-        from curator.planning.request import Request, gathered
-
-        if [user_id, item_id, task].count(None) != 2:
-            raise InputError("Name one thing to explain.", "Give --user-id, --item-id or --task.")
-        if task is not None:
-            return explain_task(self._database, task)
-        given = {
-            name: value
-            for name, value in gathered(limits, options).items()
-            if name in declared(ExplainOptions)
-        }
-        context = prepare(self._snapshot(), Request.of("grow", None, **EXPLAINING_EFFORT | given))
-        if user_id is None:
-            return explain_entity(context, "items", str(item_id), progress, stop)
-        return explain_entity(context, "users", str(user_id), progress, stop)
 
     def plans(self) -> "pl.DataFrame":
         """A row for each stored plan, oldest first."""
@@ -141,7 +97,207 @@ class PlanVerbs(ProjectBase):
 
     def stored_plan(self, plan_id: int | None = None) -> "Plan":
         """With no number, the latest."""
-        from curator.planning.plan import plan_of
+        from curator.planning.plan import Plan
         from curator.store.plans import load_stored_plan
 
-        return plan_of(load_stored_plan(self._database, plan_id), self._database)
+        return Plan.of(load_stored_plan(self._database, plan_id), self._database)
+
+    @command("plan curve", Stage.PLAN, Takes.LARGE_SOURCE, without=("budget", "coverage"))
+    def plan_curve(
+        self,
+        ranks: Annotated[Sequence[RankNumber] | None, Option("K,...", "Ranks to compare.")] = None,
+        budgets: Annotated[Sequence[Amount] | None, Option("B,...", "Budgets to try.")] = None,
+        *,
+        limits: LimitsFile = None,
+        progress: OnProgress | None = None,
+        stop: StopSignal | None = None,
+        **options: Unpack[CoreOptions],
+    ) -> "Curve":
+        """Show the coverage that `grow` reaches for each budget, at several ranks. Nothing is stored."""
+        from curator.planning.curve import budget_curve, curve_requests
+
+        requests = curve_requests(self._snapshot(), ranks, limits, dict(options))
+        return budget_curve(self._snapshot_with(requests[0].options["group"]), requests, budgets, progress, stop)
+
+    @command("plan check", Stage.PLAN, Takes.LARGE_SOURCE)
+    def plan_check(
+        self,
+        tasks: Annotated[Any, Option("FILE", "The list of user and item pairs.", positional=True)],
+        *,
+        keep: Annotated[bool, Option("", "If it passes, store it as the latest plan.")] = False,
+        limits: LimitsFile = None,
+        **options: Unpack[CoreOptions],
+    ) -> "PlanCheck":
+        """Judge a task list, by the latest plan's options unless a rank is given. A broken limit exits 1."""
+        from curator.data.readers.pairs import read_pairs
+        from curator.planning.request import gathered
+        from curator.planning.task_list import check_list
+
+        latest, given = self.stored_plan() if len(self.plans()) else None, gathered(limits, options)
+        snapshot = self._snapshot_with(given.get("group"))
+        return check_list(snapshot, read_pairs(tasks, "The task list"), latest, keep, given)
+
+    @command("explain", Stage.PLAN)
+    def explain(
+        self,
+        *,
+        user_id: Annotated[str | None, Option("ID", "The user to explain.")] = None,
+        item_id: Annotated[str | None, Option("ID", "The item to explain.")] = None,
+        task: Annotated[str | None, Option("ID", "The task to explain.")] = None,
+        limits: LimitsFile = None,
+        progress: OnProgress | None = None,
+        stop: StopSignal | None = None,
+        **options: Unpack[ExplainOptions],
+    ) -> "Explanation":
+        """Say why a user or item is outside the core and the cheapest way in, or why a task is asked."""
+        from curator.planning.context import prepare
+        from curator.planning.explanation import explain_entity, explain_task
+        from curator.planning.request import Request, gathered
+
+        if [user_id, item_id, task].count(None) != 2:
+            raise InputError("Name one thing to explain.", "Give --user-id, --item-id or --task.")
+        if task is not None:
+            return explain_task(self._database, task)
+        known = declared(ExplainOptions)
+        given = {name: value for name, value in gathered(limits, options).items() if name in known}
+        context = prepare(self._snapshot(), Request.of("grow", None, **EXPLAINING_EFFORT | given))
+        if user_id is None:
+            return explain_entity(context, "items", str(item_id), progress, stop)
+        return explain_entity(context, "users", user_id, progress, stop)
+
+    # fmt: off
+    @command("simulate", Stage.PLAN)
+    def simulate(
+        self,
+        rank: Rank = None,
+        *,
+        min_per_user: MinPerUser = None,
+        min_per_item: MinPerItem = None,
+        budget: Annotated[Amount | None, Option("B", "Tasks asked, over all the rounds.", None, "Budget", "")] = None,
+        rounds: Annotated[int, Interval(ge=1, le=100), Option(
+            "N", "Rounds, each planned from the answers so far.", None, "Rounds")] = 4,
+        taper: Annotated[Rate | None, Option(
+            "SHARE", "A round's budget as a share of the one before; 1 makes them equal.", MORE)] = None,
+        response_rate: Annotated[Rate | Attribute | None, Option(
+            "P|ATTR", "The chance of an answer. By default as seen, else 0.8.",
+            None, "Will answer", "as so far, or 80%")] = None,
+        dropout: Annotated[Dropout | None, Option(
+            "P", "The chance that a person never answers.", MORE, "Never answer", "nobody")] = None,
+        live: Annotated[bool, Option("", "Rehearse `serve --live` in place of rounds.", LIVE, "Live")] = False,
+        visitors: Annotated[Positive | None, Option(
+            "N", "The people who come. 30% by default.", LIVE, "Visitors", "30%")] = None,
+        stay: Annotated[Annotated[float, Interval(ge=1), _OrInfinite()] | None, Option(
+            "N", "A visit's mean number of tasks, 6 by default; inf for turns.", LIVE)] = None,
+        runs: Annotated[int, Interval(ge=1, le=1000), Option(
+            "N", "How often the whole campaign is played.", MORE, "Runs")] = 5,
+        truth: Annotated[Any, Option(
+            "FILE", "True values, as a data file or a project.", MORE, "True values")] = None,
+        group: Annotated[str | None, Option(
+            "ATTR", "Give the figures for these groups.", MORE, "Groups")] = None,
+        max_per_user: Annotated[Count | Attribute | None, Option(
+            "N|ATTR", "The most tasks for one person, in all.", LIMITS, "Most per {user}", "no cap")] = None,
+        available: Annotated[Any, Option(
+            "FILE", "The people who can be asked, one id a line.", LIMITS)] = None,
+        limits: LimitsFile = None,
+        time_limit: Annotated[Seconds, Option("SECONDS", "For each round's plan.", MORE)] = 3.0,
+        seed: Seed = 0,
+        progress: OnProgress | None = None,
+        stop: StopSignal | None = None,
+    ) -> "Rehearsal":
+        # fmt: on
+        """Rehearse a campaign against simpler ways to spend its budget. Nothing is stored."""
+        from curator.campaign.rehearsal.rounds import InRounds, Script
+        from curator.campaign.rehearsal.simulation import run_rehearsal
+        from curator.campaign.rehearsal.visits import Visiting
+        from curator.planning.request import Request
+
+        if not live and (visitors, stay) != (None, None):
+            raise InputError("--visitors and --stay go with --live.", "Add --live, or leave them out.")
+        request = Request.of(
+            "grow",
+            limits,
+            rank=rank,
+            min_per_user=min_per_user,
+            min_per_item=min_per_item,
+            budget=budget,
+            response_rate=response_rate,
+            dropout=dropout,
+            group=group,
+            max_per_user=max_per_user,
+            available=available,
+            time_limit=time_limit,
+            seed=seed,
+        )
+        script = Script(rounds, runs, time_limit, seed, taper, stop)
+        snapshot = self._snapshot_with(request.options["group"])
+        complete = None if truth is None else self._as_project(truth)._snapshot()
+        contest = Visiting(visitors, stay) if live else InRounds(rounds)
+        return run_rehearsal(snapshot, request, contest, script, complete, progress)
+
+    def _as_project(self, data: Any) -> ProjectBase:
+        """A project as it is, or else data read into one in memory."""
+        from curator.store.signature import looks_like_project
+
+        if isinstance(data, ProjectBase):
+            return data
+        if isinstance(data, str | PathLike) and looks_like_project(Path(data).expanduser()):
+            return ProjectBase.open(Path(data))
+        project: Any = type(self)()
+        project.import_(data, graph=self._snapshot().graph.kind)
+        return project
+
+
+def _declare(objective: str) -> None:
+    listing = OBJECTIVES[objective]
+
+    @command(f"plan {objective}", Stage.PLAN, Takes.LARGE_SOURCE, help=listing.help, options_of=[listing.options])
+    def plan(
+        project: PlanCommands,
+        progress: OnProgress,
+        stop: StopSignal,
+        limits: LimitsFile = None,
+        out: Out = None,
+        **options: Any,
+    ) -> Result:
+        _check_out(out, project, [limits, *options.values()])
+        return _delivered(project, project.plan(objective, limits=limits, progress=progress, stop=stop, **options), out)
+
+
+for _objective in OBJECTIVES:
+    _declare(_objective)
+
+
+@command("plan resume", Stage.PLAN, Takes.LARGE_PROJECT, options_of=[EffortOptions])
+def resume(project: PlanCommands, progress: OnProgress, stop: StopSignal, out: Out = None, **options: Any) -> Result:
+    """Search on from the latest plan."""
+    _check_out(out, project)
+    return _delivered(project, project.plan_resume(progress=progress, stop=stop, **options), out)
+
+
+@command("plan show", Stage.PLAN, Takes.PROJECT)
+def show(
+    project: PlanCommands,
+    plan: Annotated[Positive | None, Option("N", "The plan's number. The latest by default.")] = None,
+    out: Out = None,
+) -> Result:
+    """Show a stored plan again."""
+    return _delivered(project, project.stored_plan(plan), out)
+
+
+def _check_out(out: Path | None, project: PlanCommands, given: Iterable[Any] = ()) -> None:
+    """Before the search, so that a slip costs no time and replaces no plan."""
+    if out is not None:
+        values = (value for one in given for value in (one if isinstance(one, list) else [one]))
+        target = apart_from(out, [project.path, *(value for value in values if isinstance(value, Path))])
+        if target.is_dir() or not target.parent.is_dir():
+            raise InputError(f"Cannot write {out}.", "Give a file's name, in a folder that exists.")
+
+
+def _delivered(project: PlanCommands, plan: "Plan", out: Path | None) -> Result:
+    said: list[Block] = list(plan.blocks())
+    if out is not None:
+        plan.write_csv(out)
+        said.append(Sentence(f"Wrote {out}."))
+    elif project.path is None and plan.size:
+        said.append(Sentence("Nothing is stored. Give --out FILE to keep the tasks, or `curator import` the data."))
+    return Outcome(said, plan.to_dict())

@@ -13,7 +13,13 @@ from curator.compute.graph.coverage import depths
 from curator.control import OnProgress, Progress, StopSignal, raise_if_stopped
 from curator.errors import InputError
 from curator.output.charts import ResultChart, line_chart
-from curator.output.showing import Shown
+from collections.abc import Iterator
+from dataclasses import field
+from curator.compute.graph.sample import Side
+from curator.output.blocks import Block, Caution, Chart, Column, Sentence, Table
+from curator.output.result import NOT_IN_JSON, Result
+from curator.planning.effect import exclusions
+from curator.text import amount, percent
 from curator.planning.check import Checked, check
 from curator.planning.context import PlanContext, folded, prepare
 from curator.planning.effect import shown_bound
@@ -34,24 +40,35 @@ _COLUMNS = {
 
 
 @dataclass(frozen=True, eq=False)
-class Curve(Shown):
+class Curve(Result):
     """A row for each rank and budget. Its figures are null where no plan was found."""
 
     points: pl.DataFrame
-    excluded: dict[str, int]
+    excluded: dict[Side, int]
+    nouns: dict[Side, str] = field(metadata=NOT_IN_JSON, repr=False)
+    stopped: bool = False
 
-    _TABLES = ("points",)
-
-    @property
-    def charts(self) -> dict[str, ResultChart]:
+    def blocks(self) -> Iterator[Block]:
+        if self.stopped:
+            yield Caution("The search was cut short, so budgets may buy more than is shown, or be missing.")
+        columns = [
+            Column("rank", "rank"),
+            Column("budget", "budget", amount),
+            Column("tasks", lambda row: "no plan" if row["tasks"] is None else row["tasks"]),
+            Column("gain", "gain"),
+            Column("at most", "bound", amount),
+            Column("coverage", "coverage", percent),
+        ]
+        if self.points["expected_gain"].count():
+            columns.append(Column("expected gain", "expected_gain", "{:,.1f}".format))
         lines = {
             f"rank {rank}": (own["budget"], own["gain"])
             for (rank,), own in self.points.group_by("rank", maintain_order=True)
         }
-        return {"gain": line_chart("What each budget buys.", lines, "Budget", "New to the core")}
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"points": self.points.to_dicts(), "excluded": self.excluded}
+        yield Chart("gain", line_chart("What each budget buys.", lines, "Budget", "New to the core"))
+        yield Table("", columns, self.points)
+        yield Sentence("Gain counts those new to the core if every task is answered. No plan can pass `at most`.")
+        yield from exclusions(self.excluded, self.nouns)
 
 
 def curve_requests(
@@ -79,8 +96,6 @@ def budget_curve(
     stop: StopSignal | None,
 ) -> Curve:
     """The time limit is shared among the points. When stopped, those that are done."""
-    if budgets is not None and not all(0 <= budget <= MOST for budget in budgets):
-        raise InputError("A budget is out of range.", f"Give numbers from 0 to {MOST:,}.")
     if len(requests) * len(budgets or range(8)) > MAX_POINTS:
         raise InputError(f"A curve has at most {MAX_POINTS} points.", "Give fewer ranks or budgets.")
     contexts, options = [folded(prepare(snapshot, request)) for request in requests], requests[0].options
@@ -103,7 +118,8 @@ def budget_curve(
         plan = _best(replace(context.problem, budget=context.prices.units(budget)), part)
         rank = int(context.problem.thresholds.max())
         rows.append({"rank": rank, "budget": budget, **(_point(context, plan) if plan else {})})
-    return Curve(pl.DataFrame(rows, schema=_COLUMNS), {str(side): n for side, n in snapshot.excluded.items()})
+    is_cut = len(rows) < len(points) or (bool(effort.cut) and not all(row.get("optimal") for row in rows))
+    return Curve(pl.DataFrame(rows, schema=_COLUMNS), snapshot.excluded, snapshot.nouns, is_cut)
 
 
 def _best(problem: Problem, effort: Effort) -> Checked | None:

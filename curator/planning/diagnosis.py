@@ -10,7 +10,7 @@ from curator.compute.pairing.rules import NO_CAP
 from curator.errors import NoPlanError
 from curator.planning.check import Checked
 from curator.planning.context import PlanContext
-from curator.planning.effect import amount
+from curator.text import amount
 from curator.planning.effort import Effort, clock
 from curator.planning.objectives import solve
 from curator.planning.problem import Blocked, Problem, Solution
@@ -114,7 +114,9 @@ def _needed_together(problem: Problem, dials: list[_Dial], effort: Effort) -> tu
             loose = dial.turn(loose, dial.steps)
         return _attempt(loose, effort) is not None
 
-    needed = dials + [_Dial("budget", 1, lambda loose, _: _unbudgeted(loose))] * (problem.budget is not None)
+    needed = list(dials)
+    if problem.budget is not None:
+        needed.append(_Dial("budget", 1, lambda loose, _: _unbudgeted(loose)))
     if len(needed) < 2 or not works(needed):
         return ()
     for dial in list(needed):
@@ -174,7 +176,7 @@ def _goal_dials(problem: Problem) -> Iterator[_Dial]:
             lambda loose, step: replace(loose, quota=replace(quota, least=quota.least - step)),
             lambda step: quota.least - step,
         )
-    for limit in dict.fromkeys(floor.limit for floor in problem.floors):
+    for limit in dict.fromkeys(floor.limit for floor in problem.floors if floor.limit):
         yield _floor_dial(problem, limit)
     if problem.traits.takes_everyone and problem.budget is None:
         top = int(problem.thresholds.max())

@@ -1,54 +1,282 @@
-"""What a list of tasks does to the core, in figures and in words."""
+"""What a list of tasks asks of people and does to the core: the figures, and how they are said."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-import polars as pl
 
 from curator.compute.graph.minimums import Minimums
-from curator.compute.graph.sample import SIDES, Ints, Side, distinct
+from curator.compute.graph.sample import SIDES, Ints, Side
 from curator.compute.pairing.assignment import assign
 from curator.compute.pairing.market import Market
+from curator.output.blocks import Block, Caution, Column, Headline, Sentence, Table
+from curator.output.result import IF_PRESENT, json_key
 from curator.planning.check import Checked
 from curator.planning.effort import Effort
 from curator.planning.problem import Bound, Pairs, Response
 from curator.planning.response import REPORT, Trial
-from curator.text import count, percent, singular
+from curator.text import amount, count, percent
 
 if TYPE_CHECKING:
     from curator.planning.context import PlanContext
 
 ASSUMED_RATES = (0.1, 0.5, 0.8)
 DRAWS, SCENARIO_DRAWS = 4_000, 400
-Clauses = tuple[Ints, list[str]]  # for each task, the number of its text
-Figures = Mapping[str, Any]
-_CUTS = {
-    "stop": "The search was stopped early.",
-    "time": "The search was cut short by its time limit.",
-    "death": "The search was cut short: the solver's process died, most likely out of memory.",
-}
+
+Number = int | float
 
 
-def heading(objective: str, minimums: Minimums) -> dict[str, Any]:
-    per_user, per_item = minimums.per_user, minimums.per_item
-    rank = per_user if per_user == per_item else None
-    return {"objective": objective, "rank": rank, "min_per_user": per_user, "min_per_item": per_item}
+def if_present() -> Any:
+    return field(default=None, metadata=IF_PRESENT)
 
 
-def basic_figures(context: "PlanContext", plan: Checked) -> dict[str, Any]:
-    """Those of any objective."""
-    loads, snapshot = np.bincount(plan.tasks.users), context.snapshot
-    return {
-        **heading(context.request.objective, context.request.minimums or Minimums(1, 1)),
-        **_size(context, plan.tasks, plan),
-        "people": int(np.count_nonzero(loads)),
-        "heaviest_load": int(loads.max(initial=0)),
-        "excluded": dict(snapshot.excluded),
-        "nouns": dict(snapshot.nouns),
-        "notes": list(context.notes),
-    }
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Workload:
+    """What is known of any list of tasks. `gain` assumes that they are all answered, and no others."""
+
+    objective: str
+    rank: int | None
+    min_per_user: int
+    min_per_item: int
+    size: int = field(metadata=json_key("tasks"))
+    gain: int
+    cost: Number | None
+    people: int
+    heaviest_load: int
+    excluded: dict[Side, int]
+    nouns: dict[Side, str]
+    notes: tuple[str, ...]
+
+    @property
+    def minimums(self) -> Minimums:
+        return Minimums(self.min_per_user, self.min_per_item)
+
+    @property
+    def size_in_words(self) -> str:
+        return _priced(self.size, self.cost)
+
+    def load_blocks(self) -> Iterator[Block]:
+        if self.size:
+            people = count(self.people, self.nouns["users"])
+            yield Sentence(f"It asks {people}, none for more than {self.heaviest_load:,}.")
+
+    def remarks(self) -> Iterator[Block]:
+        yield from map(Sentence, self.notes)
+        yield from exclusions(self.excluded, self.nouns)
+
+
+@dataclass(frozen=True)
+class Scenario:
+    assumed_response: float
+    expected_gain: float
+    gain_p10: int
+    draws: int
+
+
+@dataclass(frozen=True)
+class Answering:
+    rate: float
+    dropout: Number
+    source: Literal["seen", "assumed"]
+
+
+@dataclass(frozen=True)
+class WayToAsk:
+    tasks: int
+    expected_cost: Number
+    rounds: int
+
+
+@dataclass(frozen=True)
+class Unconstrained:
+    """The plan with no regard for fairness."""
+
+    tasks: int
+    gain: int
+    cost: Number | None
+
+
+@dataclass(frozen=True)
+class GroupEffect:
+    total: int
+    in_core_before: int
+    in_core_after: int
+    observations: int
+    tasks: int
+    unconstrained_in_core: int | None = if_present()
+    unconstrained_tasks: int | None = if_present()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Effect:
+    """What the tasks do to the core. `expected_gain` also counts the `outstanding` tasks, sent earlier."""
+
+    gained_users: int
+    gained_items: int
+    recruits: int
+    outstanding: int
+    coverage_before: float
+    coverage_after: float
+    connectivity: int
+    scenarios: tuple[Scenario, ...]
+    groups: dict[str, GroupEffect]
+    response: Answering | None = if_present()
+    expected_gain: float | None = if_present()
+    gain_p10: int | None = if_present()
+    draws: int | None = if_present()
+    over_asking: WayToAsk | None = if_present()
+    asking_again: WayToAsk | None = if_present()
+    weighted_gain: Number | None = if_present()
+    unconstrained: Unconstrained | None = if_present()
+
+    def headline(self, work: Workload) -> Iterator[Block]:
+        """Leads with the gain to expect, which is the gain of all the tasks only if all will be answered."""
+        sides = SIDES if work.gain == self.gained_users + self.gained_items else SIDES[:1]
+        gained = " and ".join(count(getattr(self, f"gained_{side}"), work.nouns[side]) for side in sides)
+        coverage = f"from {percent(self.coverage_before)} to {percent(self.coverage_after)}"
+        if not work.size:
+            now = percent(self.coverage_before)
+            yield Headline(f"No tasks are planned. Coverage at {work.minimums} is {now}.")
+        elif self.response is None or self.expected_gain == work.gain == self.gain_p10:
+            yield Headline(f"{work.size_in_words} would bring {gained} into the core at {work.minimums}.")
+            yield Sentence(f"Coverage goes {coverage}.")
+        else:
+            expected = f"{self.expected_gain:,.0f} {' and '.join(work.nouns[side] for side in sides)}"
+            yield Headline(f"{work.size_in_words} should bring about {expected} into the core at {work.minimums}.")
+            yield Sentence(
+                f"That is at {self._response_in_words}. One time in ten it is {self.gain_p10:,} or fewer. If "
+                f"all these tasks are answered, and no others, it is {gained}, and coverage goes {coverage}."
+            )
+
+    def caution(self, work: Workload) -> Iterator[Caution]:
+        """What a few missing answers would do to a plan that counts on every one."""
+        if work.size and self.response is None:
+            likely = self.scenarios[-1]
+            expected = round(likely.expected_gain)
+            loss = f": if {likely.assumed_response:.0%} do, it gains {expected:,} in place of {work.gain:,}"
+            yield Caution(
+                f"How many will answer? This plan counts on all of them{loss if expected < work.gain else ''}. "
+                "Give a response rate (--response-rate 0.8) for a plan with a margin."
+            )
+
+    def details(self, work: Workload) -> Iterator[Block]:
+        yield from work.load_blocks()
+        if self.recruits:
+            yield Sentence(f"Of them {self.recruits:,} must still be found; their ids begin with `recruit-`.")
+        if other := self.unconstrained:
+            yield Sentence(
+                f"With no regard for fairness, {_priced(other.tasks, other.cost)} would gain {other.gain:,}, "
+                f"against {work.gain:,} here."
+            )
+        if self.outstanding:
+            yield Sentence(
+                f"It counts on {count(self.outstanding, 'tasks')} sent earlier, for an expected gain of "
+                f"{self.expected_gain:,.0f} in all. If no more answers will come, run `curator expire` and plan again."
+            )
+        if (once := self.over_asking) and (again := self.asking_again):
+            unit = " answers" if work.cost is None else ""
+            yield Sentence(
+                f"Over-asking takes one round and pays for about {amount(once.expected_cost)}{unit}. Asking again "
+                f"until every need is met pays for {amount(again.expected_cost)}{unit}, in about "
+                f"{count(again.tasks, 'tasks')} over {count(again.rounds, 'rounds')}."
+            )
+        yield from work.remarks()
+        yield self.group_table
+        if work.size:
+            columns = [
+                Column("assumed response", "assumed_response", "{:.0%}".format),
+                Column("mean gain", "expected_gain", "{:,.1f}".format),
+                Column("one time in ten", "gain_p10"),
+            ]
+            yield Table("If fewer answer", columns, [vars(scenario) for scenario in self.scenarios])
+
+    @property
+    def group_table(self) -> Table:
+        def share(heading: str, key: str) -> Column:
+            return Column(heading, lambda row: row[key] / max(1, row["total"]), percent)
+
+        columns = [
+            Column("group", "group"),
+            Column("size", "total"),
+            share("coverage now", "in_core_before"),
+            share("after", "in_core_after"),
+            Column("observations", "observations"),
+            Column("tasks", "tasks"),
+        ]
+        if self.unconstrained:
+            columns += [share("with no rule: after", "unconstrained_in_core"), Column("tasks", "unconstrained_tasks")]
+        return Table("Groups", columns, [{"group": name, **vars(own)} for name, own in self.groups.items()])
+
+    @property
+    def _response_in_words(self) -> str:
+        assert self.response is not None
+        source = "forecast from the tasks asked so far" if self.response.source == "seen" else "assumed"
+        dropout = f", with {self.response.dropout:.0%} of people dropping out" if self.response.dropout else ""
+        return f"{self.response.rate:.0%} response ({source}){dropout}"
+
+
+def exclusions(excluded: dict[Side, int], nouns: dict[Side, str]) -> Iterator[Sentence]:
+    if counts := dict.fromkeys(count(excluded[side], nouns[side]) for side in SIDES if excluded[side]):
+        yield Sentence(f"Excluded: {' and '.join(counts)}.")
+
+
+def _priced(tasks: int, cost: float | None) -> str:
+    return count(tasks, "tasks") + ("" if cost is None else f" costing {amount(cost)}")
+
+
+def workload_of(context: "PlanContext", plan: Checked, minimums: Minimums | None = None) -> Workload:
+    loads, minimums = np.bincount(plan.tasks.users), minimums or context.request.minimums or Minimums(1, 1)
+    return Workload(
+        objective=context.request.objective,
+        rank=minimums.per_user if minimums.per_user == minimums.per_item else None,
+        min_per_user=minimums.per_user,
+        min_per_item=minimums.per_item,
+        size=len(plan.tasks),
+        gain=int(plan.gained.sum()) if plan.problem.traits.aims_at_core else 0,
+        cost=_cost(context, plan, plan.tasks),
+        people=int(np.count_nonzero(loads)),
+        heaviest_load=int(loads.max(initial=0)),
+        excluded=dict(context.snapshot.excluded),
+        nouns=dict(context.snapshot.nouns),
+        notes=context.notes,
+    )
+
+
+def effect_of(context: "PlanContext", plan: Checked) -> Effect:
+    problem, graph, free = plan.problem, plan.problem.graph, plan.solution.unconstrained
+    leisure = min(1, (context.request.options["time_limit"] or math.inf) / 30)
+    trial = Trial(problem, plan.tasks, plan.hoped_core, leisure)
+    effect = Effect(
+        gained_users=int(plan.gained[graph.nodes("users")].sum()),
+        gained_items=int(plan.gained[graph.nodes("items")].sum()),
+        recruits=problem.recruits,
+        outstanding=len(problem.outstanding),
+        coverage_before=float(problem.core[problem.known].mean()),
+        coverage_after=float(plan.core[problem.known].mean()),
+        connectivity=int((context.degrees(problem.recruits) + plan.tasks.degrees(graph)).min()),
+        scenarios=tuple(
+            Scenario(rate, *_outlook(context, trial, Response.uniform(graph, rate), SCENARIO_DRAWS))
+            for rate in ASSUMED_RATES
+        ),
+        groups=_groups(context, plan),
+        weighted_gain=None if problem.weights is None else round(float(problem.worth[plan.gained].sum()), 6),
+        unconstrained=None
+        if free is None
+        else Unconstrained(len(free), int(context.problem.gained(free).sum()), _cost(context, plan, free)),
+    )
+    if problem.response is None and not len(problem.outstanding):
+        return effect
+    response, tasks = problem.answering, plan.tasks
+    rate = float(response.rates(tasks).mean()) if len(tasks) else response.overall
+    answering = Answering(round(rate, 4), response.dropout, "seen" if response.doubt else "assumed")
+    mean, bad_case, draws = _outlook(context, trial, response, DRAWS)
+    effect = replace(effect, response=answering, expected_gain=mean, gain_p10=bad_case, draws=draws)
+    if len(tasks) and problem.traits.counts_degrees and not (response.is_certain or problem.later_budget):
+        once, again = _ways_to_ask(context, plan, response)
+        return replace(effect, over_asking=once, asking_again=again)
+    return effect
 
 
 def shown_bound(context: "PlanContext", bound: Bound) -> float:
@@ -58,67 +286,17 @@ def shown_bound(context: "PlanContext", bound: Bound) -> float:
     return worth if worth % 1 else int(worth)
 
 
-def proof_figures(context: "PlanContext", plan: Checked) -> dict[str, Any]:
-    gain = "gain" if plan.problem.weights is None else "weighted_gain"
-    bound_on = gain if context.problem.maximises else "cost" if context.request.has_prices else "tasks"
-    return {"bound": shown_bound(context, plan.bound), "bound_on": bound_on}
+def _cost(context: "PlanContext", plan: Checked, tasks: Pairs) -> float | None:
+    return context.prices.money(plan.problem.rules.cost(tasks)) if context.request.has_prices else None
 
 
-def effect_figures(context: "PlanContext", plan: Checked) -> dict[str, Any]:
-    """What the tasks do to the core."""
-    problem, graph, free = plan.problem, plan.problem.graph, plan.solution.unconstrained
-    figures = {
-        "gain": int(plan.gained.sum()),
-        "gained_users": int(plan.gained[graph.nodes("users")].sum()),
-        "gained_items": int(plan.gained[graph.nodes("items")].sum()),
-        "recruits": problem.recruits,
-        "outstanding": len(problem.outstanding),
-        "coverage_before": float(problem.core[problem.known].mean()),
-        "coverage_after": float(plan.core[problem.known].mean()),
-        "connectivity": int((context.degrees(problem.recruits) + plan.tasks.degrees(graph)).min()),
-        **_under_non_response(context, plan),
-        "groups": _groups(context, plan),
-    }
-    if problem.weights is not None:
-        figures["weighted_gain"] = round(float(problem.worth[plan.gained].sum()), 6)
-    if free is not None:
-        figures["unconstrained"] = _size(context, free, plan, int(context.problem.gained(free).sum()))
-    return figures
+def _outlook(context: "PlanContext", trial: Trial, response: Response, draws: int) -> tuple[float, int, int]:
+    """The mean gain, its 10th percentile, and the number of draws behind them."""
+    gains = trial.run(response, draws, context.request.options["seed"], REPORT).gains
+    return round(float(gains.mean()), 2), int(np.quantile(gains, 0.1, method="lower")), len(gains)
 
 
-def _size(context: "PlanContext", tasks: Pairs, plan: Checked, gain: int = 0) -> dict[str, Any]:
-    cost = context.prices.money(plan.problem.rules.cost(tasks)) if context.request.has_prices else None
-    return {"tasks": len(tasks), "gain": gain, "cost": cost}
-
-
-def _under_non_response(context: "PlanContext", plan: Checked) -> dict[str, Any]:
-    problem, tasks, options = plan.problem, plan.tasks, context.request.options
-    leisure = min(1, (options["time_limit"] or math.inf) / 30)
-    trial = Trial(problem, tasks, plan.hoped_core, leisure)
-
-    def outlook(response: Response, draws: int) -> dict[str, float]:
-        gains = trial.run(response, draws, options["seed"], REPORT).gains
-        bad_case = int(np.quantile(gains, 0.1, method="lower"))
-        return {"expected_gain": round(float(gains.mean()), 2), "gain_p10": bad_case, "draws": len(gains)}
-
-    scenarios = [
-        {"assumed_response": rate, **outlook(Response.uniform(problem.graph, rate), SCENARIO_DRAWS)}
-        for rate in ASSUMED_RATES
-    ]
-    if problem.response is None and not len(problem.outstanding):
-        return {"scenarios": scenarios}
-    response = problem.answering
-    rate = float(response.rates(tasks).mean()) if len(tasks) else response.overall
-    seen = response.doubt > 0
-    about = {"rate": round(rate, 4), "dropout": response.dropout, "source": "seen" if seen else "assumed"}
-    figures = {"scenarios": scenarios, "response": about, **outlook(response, DRAWS)}
-    over_asks = (
-        len(tasks) and problem.traits.counts_degrees and not (response.is_certain or problem.later_budget)
-    )
-    return figures | _asking_again(context, plan, response) if over_asks else figures
-
-
-def _asking_again(context: "PlanContext", plan: Checked, response: Response) -> dict[str, Any]:
+def _ways_to_ask(context: "PlanContext", plan: Checked, response: Response) -> tuple[WayToAsk, WayToAsk]:
     """Over-asking pays for answers that prove unneeded. Asking again pays for none, and takes rounds."""
     problem, tasks, money, rng = plan.problem, plan.tasks, context.prices.money, np.random.default_rng(0)
     market = Market(problem.graph, problem.rules)
@@ -126,17 +304,12 @@ def _asking_again(context: "PlanContext", plan: Checked, response: Response) -> 
     chances = response.rates(tasks) * (1 - response.dropout)
     rate = float(np.clip(chances.mean(), 1e-3, 1 - 1e-9))
     paid = round(float(chances @ problem.rules.costs(tasks)))
-    return {
-        "over_asking": {"tasks": len(tasks), "expected_cost": money(paid), "rounds": 1},
-        "asking_again": {
-            "tasks": round(len(exact) / rate),
-            "expected_cost": money(problem.rules.cost(exact)),
-            "rounds": max(1, math.ceil(math.log(0.1 / max(1, len(exact))) / math.log(1 - rate))),
-        },
-    }
+    rounds = max(1, math.ceil(math.log(0.1 / max(1, len(exact))) / math.log(1 - rate)))
+    again = WayToAsk(round(len(exact) / rate), money(problem.rules.cost(exact)), rounds)
+    return WayToAsk(len(tasks), money(paid), 1), again
 
 
-def _groups(context: "PlanContext", plan: Checked) -> dict[str, dict[str, int]]:
+def _groups(context: "PlanContext", plan: Checked) -> dict[str, GroupEffect]:
     if context.groups is None:
         return {}
     side, known, graph = context.groups.side, context.problem, plan.problem.graph
@@ -154,168 +327,24 @@ def _groups(context: "PlanContext", plan: Checked) -> dict[str, dict[str, int]]:
         columns["unconstrained_in_core"] = known.core_with(free)[known.graph.nodes(side)]
         columns["unconstrained_tasks"] = load(free)
     return {
-        name: {"total": len(rows), **{key: int(values[rows].sum()) for key, values in columns.items()}}
+        name: GroupEffect(len(rows), **{key: int(values[rows].sum()) for key, values in columns.items()})
         for name, rows in context.groups.members.items()
     }
 
 
-def reasons(plan: Checked, nouns: Mapping[Side, str], otherwise: str) -> pl.Series:
-    """A plan has few distinct reasons, so each is worded once."""
-    problem, tasks = plan.problem, plan.tasks
-    numbers, texts = _combined(_clauses(plan, nouns) if problem.traits.counts_degrees else (), len(tasks))
-    numbers[tasks.among(problem.pinned, problem.graph)] = len(texts)
-    worded = [*(text or otherwise for text in texts), "pinned by the curator"]
-    return pl.Series("reason", worded, pl.Categorical).gather(numbers)
 
 
-def _combined(clauses: Iterable[Clauses], count: int) -> Clauses:
-    numbers, texts = np.zeros(count, np.int64), [""]
-    for more, more_texts in clauses:
-        numbers = numbers * len(more_texts) + more
-        used = distinct(numbers)
-        parts = (divmod(number, len(more_texts)) for number in used.tolist())
-        texts = ["; ".join(filter(None, [texts[old], more_texts[new]])) for old, new in parts]
-        numbers = np.searchsorted(used, numbers)
-    return numbers, texts
+# For the objectives that still speak in sentences.
+def size(figures: Any) -> str:
+    return _priced(figures["tasks"], figures["cost"])
 
 
-def _clauses(plan: Checked, plurals: Mapping[Side, str]) -> Iterator[Clauses]:
-    problem, tasks, graph = plan.problem, plan.tasks, plan.problem.graph
-    nouns = {side: singular(noun) for side, noun in plurals.items()}
-    # A round that others will follow asks for nodes that it cannot yet bring in.
-    started = ~plan.hoped_core & (problem.later_budget > 0 or problem.traits.takes_everyone)
-    lacks = np.where(started, (problem.thresholds - graph.degrees).clip(0), plan.lacks)
-    asked = tasks.degrees(graph) * (problem.response is not None)
-    cases = np.c_[lacks, asked, np.isin(np.arange(graph.num_nodes), problem.favoured)]
-    sizes = cases.max(axis=0) + 1
-    kinds, numbers = np.unique(np.ravel_multi_index(cases.T, sizes), return_inverse=True)
-    for side, rows in zip(SIDES, (tasks.users, tasks.items), strict=True):
-        texts = [_need(nouns[side], *case) for case in np.transpose(np.unravel_index(kinds, sizes))]
-        yield numbers[graph.nodes(side)][rows], texts
-    if (quota := problem.quota) is not None:
-        groups = quota.groups[tasks.users]
-        unheard = quota.lacks(graph)[groups, tasks.items] > 0
-        texts = [f"the {nouns['items']} needs answers from {name}" for name in quota.names]
-        yield (groups + 1) * unheard, ["", *texts]
-
-
-def _need(noun: str, lacks: int, asked: int, promised: bool) -> str:
-    margin = f", asked {asked} in case some go unanswered" if asked > lacks else ""
-    again = ", as the last round fell short" if promised else ""
-    return f"the {noun} needs {lacks} more{margin}{again}" if lacks else ""
-
-
-def amount(number: float) -> str:
-    decimals = next((places for places in (0, 2) if round(number, places) == number), 4)
-    return f"{number:,.{decimals}f}"
-
-
-def summary(figures: Figures, headline: Sequence[str] = (), proof: Sequence[str] = ()) -> tuple[str, ...]:
-    """An objective adds its own sentences to the first two paragraphs."""
-    rest = (part(figures) for part in (workload, _fairness, _response, remarks))
-    parts = [*_headline(figures), *headline], [*_proof(figures), *proof, *_stopped(figures)], *rest
-    return tuple(text for part in parts if (text := " ".join(part)))
-
-
-def caution(figures: Figures) -> str | None:
-    """The question to lead with, when a plan counts on every answer."""
-    if (
-        not figures["tasks"]
-        or "handed_over" in figures
-        or "scenarios" not in figures
-        or "response" in figures
-    ):
-        return None
-    likely = figures["scenarios"][-1]
-    expected, gain = round(likely["expected_gain"]), figures["gain"]
-    loss = f": if {likely['assumed_response']:.0%} do, it gains {expected:,} in place of {gain:,}"
-    return f"How many will answer? This plan counts on all of them{loss if expected < gain else ''}."
-
-
-def size(figures: Figures) -> str:
-    cost = "" if figures["cost"] is None else f" costing {amount(figures['cost'])}"
-    return count(figures["tasks"], "tasks") + cost
-
-
-def _headline(figures: Figures) -> Iterator[str]:
-    nouns, minimums = figures["nouns"], Minimums(figures["min_per_user"], figures["min_per_item"])
-    both = figures["gain"] == figures["gained_users"] + figures["gained_items"]
-    gained = [count(figures[f"gained_{side}"], nouns[side]) for side in ("users", "items")[: 1 + both]]
-    if "handed_over" in figures:
-        yield f"Expired {count(figures['handed_over'], 'tasks')}. Others are asked instead: {size(figures)}."
-    elif figures["tasks"]:
-        before, after = percent(figures["coverage_before"]), percent(figures["coverage_after"])
-        yield f"{size(figures)} would bring {' and '.join(gained)} into the core at {minimums}."
-        yield f"Coverage goes from {before} to {after}."
-    else:
-        yield f"No tasks are planned. Coverage at {minimums} is {percent(figures['coverage_before'])}."
-
-
-def _proof(figures: Figures) -> Iterator[str]:
-    if "bound" not in figures or "handed_over" in figures:
-        return
-    bound, priced = amount(figures["bound"]), figures["cost"] is not None
-    if figures["bound_on"] in ("gain", "weighted_gain"):
-        gain = f"A {figures['bound_on'].replace('_', ' ')} of {amount(figures[figures['bound_on']])}"
-        fair = " as fair" * ("unconstrained" in figures)
-        best = f"is proven the most that this budget allows{' a plan' * bool(fair)}{fair}"
-        found = f"is found; no plan{fair} within the budget can pass {bound}"
-        if figures["outstanding"]:
-            found = f"comes from these tasks alone. With those sent earlier, the limit is {bound}"
-        yield f"{gain} {best if figures['optimal'] else found}."
-    elif figures["optimal"]:
-        yield f"That is proven {'the cheapest' if priced else 'the fewest'}."
-    else:
-        which = "With as few recruits, no plan" if figures["recruits"] else "No plan"
-        yield f"{which} can do it {f'for less than {bound}' if priced else f'in fewer than {bound} tasks'}."
-
-
-def _stopped(figures: Figures) -> Iterator[str]:
-    if figures.get("stopped"):
-        yield _CUTS[figures.get("cut_by", "stop")]
-        if kept := figures.get("kept_from"):
-            yield f"It found nothing better than the tasks of plan {kept}, so it keeps them."
-        if other := figures.get("displaced"):
-            yield f"It replaces plan {other['plan_id']}, which gained {other['gain']:,} under other options."
-        yield "`curator plan resume` goes on from here."
-
-
-def workload(figures: Figures) -> Iterator[str]:
+def workload(figures: Any) -> Iterator[str]:
     if figures["tasks"]:
         people = count(figures["people"], figures["nouns"]["users"])
         yield f"It asks {people}, none for more than {figures['heaviest_load']:,}."
-    if figures["recruits"]:
-        yield f"Of them {figures['recruits']:,} must still be found; their ids begin with `recruit-`."
 
 
-def _fairness(figures: Figures) -> Iterator[str]:
-    if other := figures.get("unconstrained"):
-        yield f"With no regard for fairness, {size(other)} would gain {other['gain']:,},"
-        yield f"against {figures['gain']:,} here."
-
-
-def _response(figures: Figures) -> Iterator[str]:
-    if response := figures.get("response"):
-        dropout = f", and {response['dropout']:.0%} of people dropping out" if response["dropout"] else ""
-        source = "forecast from the tasks asked so far" if response["source"] == "seen" else "assumed"
-        yield f"At {response['rate']:.0%} response ({source}){dropout},"
-        yield f"expect a gain of {figures['expected_gain']:,.1f};"
-        yield f"one time in ten it is {figures['gain_p10']:,} or less."
-    if figures["outstanding"]:
-        yield f"That counts on {count(figures['outstanding'], 'tasks')} sent earlier;"
-        yield "if no more answers will come, run `curator expire` and plan again."
-    if again := figures.get("asking_again"):
-        once = figures["over_asking"]
-        paid = [
-            f"{amount(way['expected_cost'])}{' answers' * (figures['cost'] is None)}" for way in (once, again)
-        ]
-        yield f"Over-asking takes one round and pays for about {paid[0]}."
-        yield f"Asking again until every need is met pays for {paid[1]},"
-        yield f"in about {count(again['tasks'], 'tasks')} over {count(again['rounds'], 'rounds')}."
-
-
-def remarks(figures: Figures) -> Iterator[str]:
+def remarks(figures: Any) -> Iterator[str]:
     yield from figures["notes"]
-    excluded, nouns = figures["excluded"], figures["nouns"]
-    counts = dict.fromkeys(count(excluded[side], nouns[side]) for side in ("users", "items"))
-    yield f"Excluded: {' and '.join(counts)}." if any(excluded.values()) else "Nothing is excluded."
+    yield from (one.text for one in exclusions(figures["excluded"], figures["nouns"]))

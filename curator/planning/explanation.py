@@ -1,49 +1,100 @@
-"""`explain`: why an entity is outside the core, and the cheapest way found to bring it in."""
+"""`explain`: why an entity is outside the core and the cheapest way in, or why a task is in its plan."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from curator.compute.graph.coverage import depths
+from curator.compute.graph.minimums import Minimums
 from curator.compute.graph.sample import Side
 from curator.control import OnProgress, StopSignal
 from curator.errors import InputError, NoPlanError
-from curator.output.showing import Sentences, Shown
+from curator.output.blocks import Block, Column, Headline, Sentence, Table
+from curator.output.result import NOT_IN_JSON, Result, json_key
 from curator.planning.context import PlanContext
-from curator.planning.effect import amount
+from curator.planning.effect import if_present
 from curator.planning.pipeline import find_plan
 from curator.planning.problem import Floor, Pairs
 from curator.store.database import Database
 from curator.store.plans import named_tasks
-from curator.text import count, quoted, singular
+from curator.text import amount, count, quoted, singular
 
-_NO_TASKS = pl.DataFrame(schema={"user": pl.String, "item": pl.String})
+SHOWN_TASKS = 30
 
 
 @dataclass(frozen=True, eq=False)
-class Explanation(Shown):
+class Explanation(Result):
     """`tasks` has `user` and `item`: the way in for an entity, or the task that was asked about."""
 
-    summary: tuple[str, ...]
-    tasks: pl.DataFrame
-    _figures: dict[str, Any] = field(repr=False)
+    tasks: pl.DataFrame = field(metadata=json_key("pairs"))
 
-    _TABLES = ("tasks",)
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "summary", Sentences(self.summary))
+@dataclass(frozen=True, eq=False)
+class TaskExplanation(Explanation):
+    task_id: str
+    user: str
+    item: str
+    reason: str
+    plan_id: int
+    state: str
 
-    def to_dict(self) -> dict[str, Any]:
-        return {**self._figures, "pairs": self.tasks.to_dicts()}
+    def blocks(self) -> Iterator[Block]:
+        yield Headline(f"{self.task_id} of plan {self.plan_id} asks {self.user} about {self.item}: {self.reason}.")
+        yield Sentence(f"It is {self.state}.")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class EntityExplanation(Explanation):
+    """`size` counts the tasks of the way in. It is None where there is none, and `obstacle` says why."""
+
+    side: Side
+    id: str
+    label: str | None
+    in_core: bool
+    needs: int
+    degree: int
+    core_number: int
+    neighbours_in_core: int
+    size: int | None = field(default=0, metadata=json_key("tasks"))
+    gain: int | None = if_present()
+    bound: float | None = if_present()
+    optimal: bool | None = if_present()
+    cost: float | None = field(default=None, metadata=NOT_IN_JSON)
+    obstacle: str = field(default="", metadata=NOT_IN_JSON)
+    minimums: Minimums | None = field(metadata=NOT_IN_JSON)
+    nouns: dict[Side, str] = field(metadata=NOT_IN_JSON)
+
+    def blocks(self) -> Iterator[Block]:
+        name = f"{singular(self.nouns[self.side]).capitalize()} {self.id}"
+        name += f" ({self.label})" if self.label else ""
+        has, held = f"It has {count(self.degree, 'observations')}", self.neighbours_in_core
+        if self.in_core:
+            yield Headline(f"{name} passes the core condition at {self.minimums}.")
+            yield Sentence(f"{has}, {held:,} of them within the core, and needs {self.needs:,}.")
+            return
+        yield Headline(f"{name} cannot be validated at {self.minimums}.")
+        yield Sentence(f"{has}, and needs {self.needs:,} within the core.")
+        if thin := self.degree - held:
+            others = self.nouns["items" if self.side == "users" else "users"]
+            yield Sentence(f"Of those it has, {thin:,} are with {others} that are outside the core themselves.")
+        yield Sentence(self.obstacle or self._way_in())
+        columns = [Column("ask", "user", side="users"), Column("about", "item", is_text=True, side="items")]
+        yield Table("", columns, self.tasks, SHOWN_TASKS, "--json lists them all.")
+
+    def _way_in(self) -> str:
+        way = f"The cheapest way in {'is' if self.optimal else 'found is'} {count(len(self.tasks), 'tasks')}"
+        if self.cost is not None:
+            way += f" costing {amount(self.cost)}"
+        if others := (self.gain or 1) - 1:
+            way += f", which also {'brings' if len(self.tasks) == 1 else 'bring'} in {count(others, 'others')}"
+        return f"{way}." if self.optimal else f"{way}. None can take less than {amount(self.bound or 0)}."
 
 
 def explain_task(database: Database, task_id: str) -> Explanation:
-    task = (found := named_tasks(database, [task_id])).row(0, named=True)
-    text = f"{task['task_id']} of plan {task['plan_id']} asks {task['user']} about {task['item']}: "
-    text += f"{task['reason']}."
-    return Explanation((text, f"It is {task['state']}."), found.select("user", "item"), task)
+    found = named_tasks(database, [task_id])
+    return TaskExplanation(found.select("user", "item"), **found.row(0, named=True))
 
 
 def explain_entity(
@@ -55,58 +106,36 @@ def explain_entity(
             f"There is no {singular(snapshot.nouns[side])} {quoted(id_)}, or it is excluded.",
             "Write the id as it is in the data; 007 is not 7.",
         )
-    node, label = graph.nodes(side).start + row, snapshot.labels(side)[row]
-    figures = {
-        "side": side,
-        "id": id_,
-        "label": label,
-        "in_core": bool(problem.core[node]),
-        "needs": int(problem.thresholds[node]),
-        "degree": int(graph.degrees[node]),
-        "core_number": int(depths(graph)[node]),
-        "neighbours_in_core": int(problem.core[graph.neighbours(node)].sum()),
-    }
-    why = _why(
-        context, figures, f"{singular(snapshot.nouns[side]).capitalize()} {id_}" + f" ({label})" * bool(label)
+    node = graph.nodes(side).start + row
+    found = EntityExplanation(
+        tasks=pl.DataFrame(schema={"user": pl.String, "item": pl.String}),
+        side=side,
+        id=id_,
+        label=snapshot.labels(side)[row],
+        in_core=bool(problem.core[node]),
+        needs=int(problem.thresholds[node]),
+        degree=int(graph.degrees[node]),
+        core_number=int(depths(graph)[node]),
+        neighbours_in_core=int(problem.core[graph.neighbours(node)].sum()),
+        minimums=context.request.minimums,
+        nouns=snapshot.nouns,
     )
-    if problem.core[node]:
-        return Explanation((why,), _NO_TASKS, {**figures, "tasks": 0})
+    if found.in_core:
+        return found
     # As things stand: whatever may come of tasks that are out, and with every answer given.
     alone = replace(problem, response=None, outstanding=Pairs(), outstanding_chances=np.zeros(0))
-    alone = replace(alone, floors=(Floor(np.array([node]), 1, "must-have"),), budget=None)
+    alone = replace(alone, floors=(Floor(np.array([node]), 1, limit=""),), budget=None)
     try:
-        way, tasks, found = _way_in(replace(context, problem=alone), progress, stop)
+        plan = find_plan(replace(context, problem=alone), progress, stop)
     except NoPlanError as error:
-        way, tasks, found = str(error).replace("; drop the must-haves", ""), _NO_TASKS, {"tasks": None}
-    return Explanation((why, way), tasks, {**figures, **found})
-
-
-def _why(context: PlanContext, figures: dict[str, Any], name: str) -> str:
-    degree, needs, held = (figures[key] for key in ("degree", "needs", "neighbours_in_core"))
-    minimums = context.request.minimums
-    has = f"It has {count(degree, 'observations')}"
-    if figures["in_core"]:
-        return (
-            f"{name} passes the core condition at {minimums}. "
-            f"{has}, {held:,} of them within the core, and needs {needs:,}."
-        )
-    others = context.snapshot.nouns["items" if figures["side"] == "users" else "users"]
-    thin = f" Of those it has, {degree - held:,} are with {others} that are outside the core themselves." * (
-        held < degree
+        return replace(found, size=None, obstacle=str(error))
+    tasks, money = plan.tasks, context.prices.money
+    return replace(
+        found,
+        tasks=pl.DataFrame({"user": snapshot.ids("users")[tasks.users], "item": snapshot.ids("items")[tasks.items]}),
+        size=len(tasks),
+        gain=int(plan.gained.sum()),
+        bound=money(plan.bound.cost),
+        optimal=plan.optimal,
+        cost=money(problem.rules.cost(tasks)) if context.request.has_prices else None,
     )
-    return f"{name} cannot be validated at {minimums}. {has}, and needs {needs:,} within the core.{thin}"
-
-
-def _way_in(
-    context: PlanContext, progress: OnProgress | None, stop: StopSignal | None
-) -> tuple[str, pl.DataFrame, dict[str, Any]]:
-    plan, snapshot, money = find_plan(context, progress, stop), context.snapshot, context.prices.money
-    tasks, gain, bound = plan.tasks, int(plan.gained.sum()), money(plan.bound.cost)
-    way = f"The cheapest way in {'is' if plan.optimal else 'found is'} {count(len(tasks), 'tasks')}"
-    way += f" costing {amount(money(context.problem.rules.cost(tasks)))}" * context.request.has_prices
-    way += f", which also bring{'s' * (len(tasks) == 1)} in {count(gain - 1, 'others')}." if gain > 1 else "."
-    way += "" if plan.optimal else f" None can take less than {amount(bound)}."
-    pairs = pl.DataFrame(
-        {"user": snapshot.ids("users")[tasks.users], "item": snapshot.ids("items")[tasks.items]}
-    )
-    return way, pairs, {"tasks": len(tasks), "gain": gain, "bound": bound, "optimal": plan.optimal}

@@ -8,7 +8,7 @@ import polars as pl
 from curator.compute.graph.sample import Ints, Side
 from curator.data.readers.pairs import read_listed_ids, read_pairs
 from curator.errors import InputError
-from curator.planning.options import flag
+from curator.options import flag
 from curator.planning.problem import Pairs, Solution
 from curator.planning.request import Request
 from curator.store.plans import pairs_of_tasks

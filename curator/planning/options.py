@@ -1,91 +1,69 @@
-"""The objectives and every option of a plan, each declared once.
+"""The objectives and every option of a plan, each declared once. Nothing heavy is imported here."""
 
-Pydantic checks values against these types. The flags, the keys of a limits file, the keywords of
-`Project.plan`, the UI's form and the reference are all made from them, so nothing heavy is imported here.
-"""
-
-import inspect
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cache
-from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_type_hints
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, NamedTuple
 
 from annotated_types import Interval, Predicate
 from typing_extensions import TypedDict
 
-MOST = 10**9
+from curator.options import MOST, Amount, Count, MinPerItem, MinPerUser, Option, Positive, Rank, Seconds, Share
+
 DEFAULT_SECONDS = 45
 ANSWERS, FAIRNESS, LIMITS, SEARCH = "Non-response", "Priorities and fairness", "Limits", "Search"
-
-
-@dataclass(frozen=True)
-class Option:
-    """`metavar` says what kind of value it takes, and is empty for a switch.
-
-    With a `label` it has a field in the form, where `blank` says what leaving it empty means.
-    """
-
-    metavar: str
-    help: str
-    panel: str | None = None
-    label: str = ""
-    blank: str = "none"
-    default: Any = None
 
 
 def _is_no_number(text: str) -> bool:
     return re.fullmatch(r"[\s\d.,%+-]*(e[+-]?\d+)?", text) is None
 
 
-Count = Annotated[int, Interval(ge=0, le=MOST)]
-Amount = Annotated[float, Interval(ge=0, le=MOST)]
-Share = Annotated[float, Interval(ge=0, le=1)]
 Attribute = Annotated[str, Predicate(_is_no_number)]
-Names = str | Sequence[str]
+Rate = Annotated[float, Interval(gt=0, le=1)]
+Dropout = Annotated[float, Interval(ge=0, lt=1)]
 Listed = Any  # of ids or of pairs: a path, a frame or a sequence
 
 
 # fmt: off
 class RankOptions(TypedDict, total=False):
-    rank: Annotated[int | None, Option("K", "The rank that you assume the data has.")]
-    min_per_user: Annotated[int | None, Option(
-        "N", "Observations that each user needs.", None, "Min per {user}", "the rank")]
-    min_per_item: Annotated[int | None, Option(
-        "N", "Observations that each item needs.", None, "Min per {item}", "the rank")]
+    rank: Rank
+    min_per_user: MinPerUser
+    min_per_item: MinPerItem
     prefer: Annotated[Literal["affinity", "disputed", "none"], Option(
         "WHAT", "Among equal plans: affinity (pairs likely to be known, the default), disputed or none.",
         SEARCH, "Prefer pairs", default="affinity")]
 
 
-class LimitOptions(TypedDict, total=False):
+class EffortOptions(TypedDict, total=False):
+    time_limit: Annotated[Seconds | None, Option(
+        "SECONDS", f"Stop with the best plan so far. {DEFAULT_SECONDS} seconds by default.",
+        SEARCH, "Time limit", f"{DEFAULT_SECONDS} s")]
+    rounds: Annotated[Positive | None, Option(
+        "N", "A work limit in place of the time limit, for the same plan on any run.", SEARCH)]
+
+
+class LimitOptions(EffortOptions, total=False):
     max_per_user: Annotated[Count | Attribute | None, Option(
-        "N|ATTR", "The most tasks for one person in this plan.", LIMITS, "Most per {user}", "no cap")]
+        "N|ATTR", "The most tasks for one person in this plan.", None, "Most per {user}", "no cap")]
     max_per_item: Annotated[Count | Attribute | None, Option(
         "N|ATTR", "The most tasks about one item.", LIMITS, "Most per {item}", "no cap")]
     total_per_user: Annotated[Count | Attribute | None, Option(
         "N|ATTR", "The most tasks for one person in the whole campaign. Later plans keep to it.",
         LIMITS, "Total per {user}", "as before")]
     available: Annotated[Listed, Option(
-        "FILE", "The people who can be asked, one id a line.", LIMITS, "Available", "everyone")]
+        "FILE", "The people who can be asked, one id a line.", LIMITS, "Who can be asked", "everyone")]
     forbid: Annotated[Listed, Option(
-        "FILE", "Pairs of user and item that must not be asked.", LIMITS, "Forbidden")]
-    strike: Annotated[Names, Option(
-        "TASK", "Forbid this task of an earlier plan. Can be repeated.", LIMITS, default=())]
-    match: Annotated[Names, Option(
-        "RULE", "Who is eligible, as in language or 'skill>=level'. Can be repeated.",
-        LIMITS, "Must match", "nothing", default=())]
+        "FILE", "Pairs of user and item that must not be asked.", LIMITS, "Never ask")]
+    strike: Annotated[Sequence[str], Option(
+        "TASK", "Leave out this task of an earlier plan.", LIMITS, default=(), repeats=True)]
+    match: Annotated[Sequence[str], Option(
+        "RULE", "Who may be asked what, by attributes, as in language or 'skill>=level'.",
+        LIMITS, "Must match", "nothing", default=(), repeats=True)]
     cost_per_user: Annotated[Amount | Attribute | None, Option(
-        "PRICE|ATTR", "A task's price, by its person. The budget is then money.", LIMITS, "Cost by {user}")]
+        "PRICE|ATTR", "A task's price, by its person. The budget is then money.", LIMITS, "Price by {user}")]
     cost_per_item: Annotated[Amount | Attribute | None, Option(
-        "PRICE|ATTR", "A task's price, by its item. The two prices add up.", LIMITS, "Cost by {item}")]
+        "PRICE|ATTR", "A task's price, by its item. The two prices add up.", LIMITS, "Price by {item}")]
     include_unmoderated: Annotated[bool, Option(
-        "", "Also ask about items whose `moderated` is 0.", LIMITS, "Unmoderated", default=False)]
-    time_limit: Annotated[float | None, Interval(gt=0, le=MOST), Option(
-        "SECONDS", f"Stop with the best plan so far. {DEFAULT_SECONDS} seconds by default.",
-        SEARCH, "Time limit", f"{DEFAULT_SECONDS} s")]
-    rounds: Annotated[int | None, Interval(ge=1, le=MOST), Option(
-        "N", "A work limit in place of the time limit, for the same plan on any run.", SEARCH)]
+        "", "Also ask about items that no moderator has looked at.", LIMITS, "Unmoderated too", default=False)]
     seed: Annotated[int, Interval(ge=0, lt=2**31), Option(
         "N", "Seed for every random choice.", SEARCH, "Seed", "0", default=0)]
 
@@ -94,7 +72,7 @@ class ExplainOptions(RankOptions, LimitOptions, total=False):
     pass
 
 
-class BudgetOptions(LimitOptions, total=False):
+class BudgetOptions(TypedDict, total=False):
     budget: Annotated[Amount | None, Option(
         "B", "Tasks to ask, or money if tasks have prices.", None, "Budget", "")]
     total_budget: Annotated[Amount | None, Option(
@@ -102,33 +80,35 @@ class BudgetOptions(LimitOptions, total=False):
         LIMITS, "Total budget", "as before")]
 
 
-class SpendingOptions(BudgetOptions, total=False):
+class SpendingOptions(BudgetOptions, LimitOptions, total=False):
+    response_rate: Annotated[Rate | Attribute | None, Option(
+        "P|ATTR", "The share of tasks that get an answer, such as 0.8. Else forecast from earlier rounds.",
+        None, "Will answer", "as so far, or all")]
+    dropout: Annotated[Dropout, Option(
+        "P", "The share of people who answer nothing at all.", ANSWERS, "Never answer", "nobody", default=0)]
     group: Annotated[str | None, Option(
-        "ATTR", "Show each group's coverage and workload.", FAIRNESS, "Groups")]
+        "ATTR", "Show each group's coverage and workload. Cross two as in race,gender.", FAIRNESS, "Groups")]
     min_per_group: Annotated[Count | None, Option(
         "N", "Every item needs N answers from each group. In a test, each group gets N tasks.",
-        FAIRNESS, "Min per group", "no rule")]
-    response_rate: Annotated[Annotated[float, Interval(gt=0, le=1)] | Attribute | None, Option(
-        "P|ATTR", "The share of tasks that get an answer, such as 0.8. Else forecast from earlier rounds.",
-        ANSWERS, "Response rate", "forecast, or all")]
-    dropout: Annotated[float, Interval(ge=0, lt=1), Option(
-        "P", "The share of people who answer nothing at all.", ANSWERS, "Drop-out", default=0)]
+        FAIRNESS, "Answers per group", "no rule")]
 
 
 class CoreOptions(RankOptions, SpendingOptions, total=False):
     coverage: Annotated[Share | None, Option(
-        "SHARE", "The share of users plus items to reach.", None, "Coverage", "")]
+        "SHARE", "The share of users plus items to bring into the core.", None, "Coverage", "")]
     pin: Annotated[Listed, Option("FILE", "Pairs of user and item that the plan must hold.", LIMITS)]
-    pin_task: Annotated[Names, Option(
-        "TASK", "Keep this task of an earlier plan. Can be repeated.", LIMITS, default=())]
+    pin_task: Annotated[Sequence[str], Option(
+        "TASK", "Keep this task of an earlier plan.", LIMITS, default=(), repeats=True)]
     recruits: Annotated[Count, Option(
-        "N", "Allow up to N new people, if the known ones are too few.", LIMITS, "Recruits", default=0)]
+        "N", "Allow up to N new people, if the known ones are too few.", LIMITS, "New people", default=0)]
     group_floor: Annotated[Share | None, Option(
-        "SHARE", "Every group must reach this coverage.", FAIRNESS, "Floor")]
+        "SHARE", "At least this share of every group must end in the core.",
+        FAIRNESS, "Every group to", "no rule")]
     worst_first: Annotated[bool, Option(
-        "", "Lift the worst-off group before any other gain.", FAIRNESS, "Worst first", default=False)]
+        "", "Lift the worst-off group before any other gain.", FAIRNESS, "Worst-off first", default=False)]
     weights: Annotated[str | None, Option(
-        "ATTR", "What each entity is worth: an attribute, or `disagreement`.", FAIRNESS, "Weights", "equal")]
+        "ATTR", "What each user or item is worth: an attribute, or `disagreement`.",
+        FAIRNESS, "Worth of each", "equal")]
     must_have_users: Annotated[Listed, Option(
         "FILE", "Users who must end in the core, one id a line.", FAIRNESS)]
     must_have_items: Annotated[Listed, Option(
@@ -138,7 +118,7 @@ class CoreOptions(RankOptions, SpendingOptions, total=False):
         ANSWERS, default=0.95)]
     later_budget: Annotated[Amount, Option(
         "B", "What later rounds may spend, so that this one need not over-ask.",
-        ANSWERS, "Later rounds", "nothing", default=0)]
+        ANSWERS, "For later rounds", "nothing", default=0)]
 
 
 class RandomTestOptions(SpendingOptions, total=False):
@@ -163,7 +143,7 @@ class RandomTestOptions(SpendingOptions, total=False):
         "", "Begin a new test, and not the next round of the last.", None, "New test", default=False)]
 
 
-class SettleOptions(BudgetOptions, total=False):
+class SettleOptions(BudgetOptions, LimitOptions, total=False):
     confidence: Annotated[float, Interval(gt=0, lt=1), Option(
         "SHARE", "A label that is less sure than this is in doubt. 0.9 by default.",
         None, "Confidence", "90%", default=0.9)]
@@ -235,26 +215,3 @@ def objectives_that(trait: str) -> str:
     return str([name for name, listing in OBJECTIVES.items() if getattr(listing, trait)])
 
 
-@cache
-def declared(options: Any = PlanOptions) -> dict[str, Option]:
-    return {
-        name: hint.__metadata__[-1] for name, hint in get_type_hints(options, include_extras=True).items()
-    }
-
-
-Method = TypeVar("Method", bound=Callable[..., Any])
-
-
-def spelled_out(method: Method) -> Method:
-    """A type checker reads `**options: Unpack[...]`. This shows the keywords to `help` and notebooks."""
-    *own, rest = (signature := inspect.signature(method)).parameters.values()
-    keywords = [
-        inspect.Parameter(name, rest.KEYWORD_ONLY, default=None)
-        for name in declared(*get_args(rest.annotation))
-    ]
-    method.__signature__ = signature.replace(parameters=[*own, *keywords, rest])  # type: ignore[attr-defined]
-    return method
-
-
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")

@@ -1,38 +1,99 @@
-"""The results that `Project` gives for plans."""
+"""A stored plan, as `Project` gives it."""
 
 import copy
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
+from pydantic import TypeAdapter
 
 from curator.files import apart_from, written_whole
+from curator.options import flag
+from curator.output.blocks import Block, Caution, Chart, Column, NextStep, Table, plain
 from curator.output.charts import ResultChart, bar_chart
-from curator.output.showing import Shown, sentences
-from curator.planning.effect import caution, summary
+from curator.output.result import INLINE, NOT_IN_JSON, Result, as_json
+from curator.planning.effect import Effect, Number, Workload, if_present
 from curator.planning.objectives import objective_named
+from curator.planning.options import OBJECTIVES, Listing
 from curator.store.database import Database
 from curator.store.plans import StoredPlan, plan_tasks
 from curator.store.sources import source_files
-from curator.text import count
+from curator.text import count, percent, singular
+
+_CUTS = {
+    "stop": "The search was stopped early.",
+    "time": "The search was cut short by its time limit.",
+    "death": "The search was cut short: the solver's process died, most likely out of memory.",
+}
 
 
-@dataclass(frozen=True, eq=False)
-class Plan(Shown):
-    """A stored plan. `gain` assumes that its tasks are all answered, and no others."""
+@dataclass(frozen=True)
+class Displaced:
+    plan_id: int
+    gain: int
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PlanFigures(Workload):
+    """What is stored of a plan for any objective."""
 
     plan_id: int
-    objective: str
-    gain: int
-    bound: float
+    bound: Number
     optimal: bool
-    expected_gain: float | None
-    _stored: StoredPlan = field(repr=False)
-    _database: Database = field(repr=False)
+    stopped: bool = False
+    cut_by: Literal["stop", "time", "death"] | None = None
+    kept_from: int | None = if_present()  # the unsent plan whose tasks a search did not beat
+    displaced: Displaced | None = if_present()  # a better one, whose tasks would not do
+    handed_over: int | None = if_present()  # the tasks that expired, and that these stand in for
+    live: bool | None = if_present()
 
-    _TABLES = ("tasks", "groups")
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Plan(PlanFigures, Result):
+    """A stored plan. `details` are its objective's own figures, and `options` the keywords that ask for it."""
+
+    details: Any = field(metadata=INLINE)
+    _options: dict[str, Any]
+    _database: Database
+
+    @classmethod
+    def of(cls, stored: StoredPlan, database: Database) -> "Plan":
+        saved = stored.result
+        common = TypeAdapter(PlanFigures).validate_python(saved | {"size": saved["tasks"]})
+        details = TypeAdapter(objective_named(common.objective).details).validate_python(saved)
+        figures = {one.name: getattr(common, one.name) for one in fields(common)}
+        return cls(**figures, details=details, _options=stored.request, _database=database)
+
+    def __repr__(self) -> str:
+        shown = ("plan_id", "objective", "gain", "bound", "optimal", "expected_gain")
+        return f"Plan({', '.join(f'{name}={getattr(self, name)!r}' for name in shown)})"
+
+    @property
+    def traits(self) -> Listing:
+        return OBJECTIVES[self.objective]
+
+    @property
+    def effect(self) -> Effect | None:
+        """What it does to the core, if it aims at one."""
+        return self.details if isinstance(self.details, Effect) else None
+
+    @property
+    def expected_gain(self) -> float | None:
+        return self.effect.expected_gain if self.effect else None
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The keywords of `Project.plan` that ask for this plan, with every list written out."""
+        return copy.deepcopy(self._options)
+
+    @property
+    def caution(self) -> str | None:
+        """What a few missing answers would do, for a plan that counts on every one."""
+        counts_on_all = self.effect and not self.handed_over and "response_rate" not in self._options
+        return next((one.text for one in self.details.caution(self)), None) if counts_on_all else None
 
     @cached_property
     def tasks(self) -> pl.DataFrame:
@@ -47,23 +108,32 @@ class Plan(Shown):
     @property
     def groups(self) -> pl.DataFrame:
         """Each group's coverage and workload before and after. Empty for a plan with no `group`."""
-        return pl.DataFrame(
-            [{"group": name, **row} for name, row in self._stored.result.get("groups", {}).items()]
-        )
+        groups = self.effect.groups if self.effect else {}
+        return pl.DataFrame([{"group": name, **as_json(own)} for name, own in groups.items()])
 
+    def blocks(self) -> Iterator[Block]:
+        if self.stopped:
+            yield Caution(" ".join(self._cut()))
+        if self.caution:
+            yield Caution(self.caution)
+        yield from objective_named(self.objective).blocks(self)
+        if self.size and self._database.path is not None:
+            purpose = f"Stored as plan {self.plan_id}. Next"
+            yield NextStep("export", {"format": "xlsx", "out": "tasks.xlsx"}, purpose=purpose)
+
+    def _cut(self) -> Iterator[str]:
+        yield _CUTS[self.cut_by or "stop"]
+        if self.kept_from:
+            yield f"It found nothing better than the tasks of plan {self.kept_from}, so it keeps them."
+        if other := self.displaced:
+            yield f"It replaces plan {other.plan_id}, which gained {other.gain:,} under other options."
+        yield "`curator plan resume` goes on from here."
+
+    # A plan can hold millions of tasks, so what must read them all is not among its blocks.
     @property
-    def options(self) -> dict[str, Any]:
-        """The keywords of `Project.plan` that ask for this plan, with every list written out."""
-        return copy.deepcopy(self._stored.request)
-
-    @sentences
-    def summary(self) -> tuple[str, ...]:
-        return tuple(objective_named(self.objective).sentences(self._stored.result))
-
-    @property
-    def caution(self) -> str | None:
-        """What a few missing answers would do, for a plan that counts on every one."""
-        return None if "response_rate" in self._stored.request else caution(self._stored.result)
+    def load_table(self) -> Table:
+        columns = [Column(singular(self.nouns["users"]), "user", side="users"), Column("tasks", "tasks")]
+        return Table("How the work is shared", columns, self.loads)
 
     @property
     def charts(self) -> dict[str, ResultChart]:
@@ -71,8 +141,37 @@ class Plan(Shown):
         names = [count(load, "tasks") for load in people["tasks"]]
         return {"loads": bar_chart("How the work is shared.", names, {"": people["len"]}, "People")}
 
-    def to_dict(self) -> dict[str, Any]:
-        return copy.deepcopy(self._stored.result)
+    def _repr_html_(self) -> str:
+        from curator.output.documents import notebook_html
+
+        tasks = Table("Tasks", [Column(name, name, is_text=True) for name in self.tasks.columns], self.tasks, 0)
+        return notebook_html([*self.blocks(), tasks, *(Chart(*named) for named in self.charts.items())])
+
+    def beside(self, other: "Plan") -> Table:
+        """The two plans' figures and options, side by side."""
+        ours, theirs = self._compared(), other._compared()
+        rows = [{"what": label, "theirs": theirs.get(label), "ours": ours.get(label)} for label in ours | theirs]
+        columns = [
+            Column("", "what"),
+            Column(f"plan {other.plan_id}", "theirs"),
+            Column(f"plan {self.plan_id}", "ours"),
+            Column("", lambda row: "≠" if row["ours"] != row["theirs"] else ""),
+        ]
+        return Table("Side by side", columns, rows)
+
+    def _compared(self) -> dict[str, str]:
+        shown: dict[str, Any] = {"objective": self.objective, "tasks": self.size, "cost": self.cost}
+        shown |= {"people asked": self.people, "heaviest load": self.heaviest_load}
+        if effect := self.effect:
+            shown |= {"gain if all answer": self.gain, "expected gain": effect.expected_gain}
+            shown |= {"one time in ten": effect.gain_p10, "bound": self.bound, "proven best": self.optimal}
+            shown |= {"coverage after": percent(effect.coverage_after)}
+            shown |= {f"gain at {one.assumed_response:.0%}": one.expected_gain for one in effect.scenarios}
+            for name, group in effect.groups.items():
+                shown[f"in core: {name}"] = percent(group.in_core_after / max(1, group.total))
+        for name, value in self._options.items():
+            shown[flag(name)] = f"{len(value):,} listed" if isinstance(value, list | dict) else value
+        return {label: plain(value) for label, value in shown.items() if value is not None}
 
     def write_csv(self, path: str | Path) -> None:
         """For programs: ids are written as they are. `Project.export` writes for people and spreadsheets."""
@@ -80,31 +179,3 @@ class Plan(Shown):
             target = apart_from(path, [self._database.path, *source_files(connection)])
         with written_whole(target) as draft:
             self.tasks.write_csv(draft)
-
-
-def plan_of(stored: StoredPlan, database: Database) -> Plan:
-    result = stored.result
-    objective_named(result["objective"])  # loaded now, so that showing the plan takes no time
-    figures = result["gain"], result["bound"], result["optimal"], result.get("expected_gain")
-    return Plan(stored.plan_id, result["objective"], *figures, stored, database)
-
-
-@dataclass(frozen=True, eq=False)
-class PlanCheck(Shown):
-    """What a list of tasks breaks and achieves. The figures leave out the tasks that cannot be asked."""
-
-    faults: tuple[dict[str, Any], ...]
-    gain: int
-    _figures: dict[str, Any] = field(repr=False)
-
-    @property
-    def ok(self) -> bool:
-        return not self.faults
-
-    @sentences
-    def summary(self) -> tuple[str, ...]:
-        found = [f"{fault['limit']}: {fault['message']}" for fault in self.faults]
-        return (*(found or ["The list obeys every limit."]), *summary(self._figures))
-
-    def to_dict(self) -> dict[str, Any]:
-        return copy.deepcopy({"ok": self.ok, "faults": list(self.faults), **self._figures})

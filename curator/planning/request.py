@@ -13,20 +13,13 @@ from curator.compute.graph.minimums import Minimums
 from curator.data.readers import read_text
 from curator.errors import InputError
 from curator.planning.objectives import objective_named
-from curator.planning.options import DEFAULT_SECONDS, OBJECTIVES, PlanOptions, declared, flag
+from curator.planning.options import DEFAULT_SECONDS, OBJECTIVES, PlanOptions
+from curator.options import checked, declared, flag
 from curator.text import quoted
 
 GOALS = {"budget", "coverage"}
 RANKS = ("rank", "min_per_user", "min_per_item")
-_CHECKER = TypeAdapter(PlanOptions)
-_WANTED = {  # by metavar
-    **dict.fromkeys(("K", "N"), "a whole number"),
-    **dict.fromkeys(("B", "PRICE", "SECONDS"), "a number"),
-    **dict.fromkeys(("P", "SHARE"), "a share, such as 0.8"),
-    "ATTR": "the name of an attribute",
-    "": "true or false",
-}
-_ENDS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
+OPTIONS = declared(PlanOptions)
 
 
 @dataclass(frozen=True)
@@ -43,7 +36,7 @@ class Request:
             raise InputError(
                 f"There is no objective {quoted(objective)}.", f"Use one of {', '.join(OBJECTIVES)}."
             )
-        defaults = {name: option.default for name, option in declared().items()}
+        defaults = {name: option.default for name, option in OPTIONS.items()}
         request = cls(objective, cast(PlanOptions, defaults | gathered(limits, options)))
         for clash in (*request._clashes(), *objective_named(objective).clashes(request)):
             raise InputError(*clash)
@@ -54,7 +47,7 @@ class Request:
 
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
-        usual = {name: option.default for name, option in declared().items()}
+        usual = {name: option.default for name, option in OPTIONS.items()}
         return {
             name: value
             for name, value in self.options.items()
@@ -91,35 +84,16 @@ class Request:
 
 def gathered(limits: str | Path | None, options: Mapping[str, Any]) -> dict[str, Any]:
     """The file's options and then the given ones, each checked on its own. One goal displaces the other."""
-    given = _known({name: value for name, value in options.items() if value is not None}, "")
+    given = checked(OPTIONS, options)
     filed = _read_limits(Path(limits).expanduser()) if limits else {}
     given = {name: filed[name] for name in filed if not (name in GOALS and given.keys() & GOALS)} | given
-    try:
-        checked = _CHECKER.validate_python(given)
-    except ValidationError as error:
-        name, limit = str(error.errors()[0]["loc"][0]), error.errors()[0].get("ctx", {})
-        wanted = [_WANTED.get(kind, "a name") for kind in declared()[name].metavar.split("|")]
-        wanted[0] = limit.get("expected", wanted[0])
-        wanted[0] += "".join(f", {_ENDS[end]} {limit[end]:,.0f}" for end in _ENDS if end in limit)
-        raise InputError(f"{flag(name)} is {quoted(given[name])}.", f"Give {', or '.join(wanted)}.") from None
-    return {name: _tidied(name, value, given[name]) for name, value in checked.items()}
+    return {name: _tidied(name, value) for name, value in given.items()}
 
 
-def _tidied(name: str, value: Any, given: Any) -> Any:
-    if isinstance(given, bool) and declared()[name].metavar:
-        raise InputError(f"{flag(name)} is {quoted(given)}.", "Give it a value; it is no switch.")
-    if declared()[name].default == ():
-        return (value,) if isinstance(value, str) else tuple(value)
+def _tidied(name: str, value: Any) -> Any:
+    if OPTIONS[name].repeats:
+        return tuple(value)
     return int(value) if isinstance(value, float) and value.is_integer() else value
-
-
-def _known(options: Mapping[str, Any], where: str) -> dict[str, Any]:
-    known = {key.lower().strip("-").replace("-", "_"): value for key, value in options.items()}
-    for name in sorted(known.keys() - declared().keys()):
-        hints = [f"Did you mean {close}?" for close in difflib.get_close_matches(name, declared(), 1)]
-        hints.append("The options are the flags of `curator plan grow --help`.")
-        raise InputError(f"{where}There is no option {quoted(name)}.", hints[0])
-    return known
 
 
 def _read_limits(path: Path) -> dict[str, Any]:
@@ -132,6 +106,6 @@ def _read_limits(path: Path) -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in content.items():
         flat |= value if isinstance(value, dict) else {key: value}
-    limits = _known(flat, f"{path}: ")
-    files = (name for name in limits if declared()[name].metavar == "FILE" and isinstance(limits[name], str))
+    limits = checked(OPTIONS, {key.lower().strip("-").replace("-", "_"): flat[key] for key in flat}, f"{path}: ")
+    files = (name for name in limits if OPTIONS[name].metavar == "FILE" and isinstance(limits[name], str))
     return limits | {name: path.parent / Path(limits[name]).expanduser() for name in files}

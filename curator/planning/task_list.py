@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 import polars as pl
@@ -10,12 +10,17 @@ import polars as pl
 from curator.compute.graph.sample import Ints
 from curator.planning.check import Checked, Fault, broken_rules, check
 from curator.planning.context import PlanContext, folded, prepare
-from curator.planning.effect import basic_figures, effect_figures
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from curator.errors import UnmetError
+from curator.output.blocks import Block, Caution, Sentence
+from curator.output.result import INLINE, NOT_IN_JSON, Result, figure
+from curator.planning.effect import Effect, Workload, effect_of, workload_of
 from curator.planning.history import History
 from curator.planning.lists import matched
 from curator.planning.objectives import objective_named
 from curator.planning.pipeline import record
-from curator.planning.plan import Plan, PlanCheck
+from curator.planning.plan import Plan
 from curator.planning.problem import Solved
 from curator.planning.reductions import with_recruits
 from curator.planning.request import GOALS, RANKS, Request, gathered
@@ -25,15 +30,52 @@ from curator.text import count, some
 UNASKABLE = ("repeat", "observed", "self", "sent")
 
 
+class ListFault(TypedDict):
+    limit: str
+    message: str
+    lines: list[int]
+    entities: list[list[str]]
+
+
+@dataclass(frozen=True, eq=False)
+class PlanCheck(Result):
+    """What a list of tasks breaks and achieves. The figures leave out the tasks that cannot be asked."""
+
+    faults: tuple[ListFault, ...]
+    workload: Workload = field(metadata=INLINE, repr=False)
+    effect: Effect = field(metadata=INLINE, repr=False)
+    was_to_keep: bool = field(metadata=NOT_IN_JSON, repr=False)
+
+    @figure
+    def ok(self) -> bool:
+        return not self.faults
+
+    @property
+    def gain(self) -> int:
+        return self.workload.gain
+
+    @property
+    def failure(self) -> UnmetError | None:
+        message = "The list is not stored." if self.was_to_keep else "The list does not pass."
+        return None if self.ok else UnmetError(message, "Mend it, or loosen the limit.")
+
+    def blocks(self) -> Iterator[Block]:
+        yield from (Caution(f"{fault['limit']}: {fault['message']}") for fault in self.faults)
+        if self.ok:
+            stored = ", and is stored as the latest plan" if self.was_to_keep else ""
+            yield Sentence(f"The list obeys every limit{stored}.")
+        yield from self.effect.headline(self.workload)
+        yield from self.effect.details(self.workload)
+
+
 def check_list(
     snapshot: Snapshot,
     listed: pl.DataFrame,
     latest: Plan | None,
     keep: bool,
-    limits: str | Path | None,
-    options: Any,
+    given: dict[str, Any],
 ) -> PlanCheck:
-    given, objective = gathered(limits, options), "grow"
+    objective = "grow"
     if latest is not None and not given.keys() & RANKS:
         objective_named(objective := latest.objective).refuse_edits()
         displaced = GOALS if given.keys() & GOALS else ()
@@ -59,17 +101,15 @@ def check_list(
     ]
     if keep and not faults:
         record(context, check(context.problem, Solved(plan.solution)))
-    figures = basic_figures(context, plan) | effect_figures(context, plan)
-    return PlanCheck(tuple(faults), figures["gain"], figures)
+    return PlanCheck(tuple(faults), workload_of(context, plan), effect_of(context, plan), keep)
 
 
-def _worded(context: PlanContext, fault: Fault, lines: Ints, recruits: int) -> dict[str, Any]:
+def _worded(context: PlanContext, fault: Fault, lines: Ints, recruits: int) -> ListFault:
     at, first = lines[fault.tasks].tolist(), context.problem.graph.num_users
     is_recruit = (fault.nodes >= first) & (fault.nodes < first + recruits)
     known = fault.nodes[~is_recruit]
-    entities = context.entities(known - recruits * (known >= first)) + [("users", "a recruit")] * int(
-        is_recruit.sum()
-    )
-    where = f" (line{'s' * (len(at) > 1)} {some(list(map(str, at)))})" if at else ""
+    entities = context.entities(known - recruits * (known >= first))
+    entities += [("users", "a recruit") for _ in fault.nodes[is_recruit]]
+    where = f" ({'lines' if len(at) > 1 else 'line'} {some(list(map(str, at)))})" if at else ""
     message = f"{count(len(at), 'tasks') if at else context.named(entities)} {fault.message}{where}."
     return {"limit": fault.limit, "message": message, "lines": at, "entities": list(map(list, entities))}

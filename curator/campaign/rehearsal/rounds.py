@@ -23,7 +23,6 @@ TRIES = 20
 PASSIVE = "passive"
 PASSIVE_TRIES = 100
 Strategy = Callable[[Problem, Effort], Pairs]
-MAX_ROUNDS, MAX_RUNS = 100, 1000
 # By default a round has the budget to ask again what the one before missed, and this share more.
 LEEWAY = 0.05
 
@@ -156,13 +155,6 @@ class Script:
     taper: float | None = None
     stop: StopSignal | None = None
 
-    def __post_init__(self) -> None:
-        for flag, value, most in (("--rounds", self.rounds, MAX_ROUNDS), ("--runs", self.runs, MAX_RUNS)):
-            if not (isinstance(value, Integral) and 1 <= value <= most):
-                raise InputError(f"{flag} is {value!r}.", f"Give a whole number from 1 to {most:,}.")
-        if self.taper is not None and not (isinstance(self.taper, Real) and 0 < self.taper <= 1):
-            raise InputError(f"--taper is {self.taper!r}.", "Give a share above 0; 1 makes the rounds equal.")
-
 
 class Played(NamedTuple):
     """All that a strategy has asked, and had answered, by the end of a round."""
@@ -198,7 +190,7 @@ class InRounds:
 
     def notes(self, problem: Problem) -> list[str]:
         out = len(problem.outstanding)
-        late = [f"Every strategy also gets what comes back of {count(out, 'tasks')} still out."] * bool(out)
+        late = [f"Every strategy also gets what comes back of {count(out, 'tasks')} still out."] if out else []
         return [
             f"The budget is spent over {count(self.rounds, 'rounds')}. Passive data gets it all as answers.",
             *late,

@@ -13,7 +13,11 @@ from curator.compute.graph.sample import SIDES, Ints, Kind, Mask, SampleGraph, S
 from curator.control import OnProgress, Progress
 from curator.errors import InputError
 from curator.output.charts import ResultChart, line_chart
-from curator.output.showing import Shown, sentences
+from collections.abc import Callable
+from curator.output.blocks import Block, Chart, Column, Headline, Sentence, Table
+from curator.output.result import NOT_IN_JSON, Result, json_key
+from curator.planning.effect import exclusions
+from curator.text import amount
 from curator.planning.context import PlanContext, prepare
 from curator.planning.history import History
 from curator.planning.objectives import objective_named
@@ -29,7 +33,7 @@ Errors = tuple[ValuedPairs, ValuedPairs] | None
 
 
 @dataclass(frozen=True, eq=False)
-class Rehearsal(Shown):
+class Rehearsal(Result):
     """`runs` has a row for each strategy and run; `rounds` and `groups` are means over the runs.
 
     With true values, `true_error` and `test_error` are root mean squared errors, and `gap` is the first
@@ -41,15 +45,16 @@ class Rehearsal(Shown):
     budget: float
     response_rate: float
     dropout: float
-    graph: Kind
-    nouns: dict[Side, str]
+    nouns: dict[Side, str] = field(metadata=NOT_IN_JSON)
     excluded: dict[Side, int]
     notes: tuple[str, ...]
     runs: pl.DataFrame = field(repr=False)
     rounds: pl.DataFrame = field(repr=False)
     groups: pl.DataFrame = field(repr=False)
+    by_strategy: dict[str, dict[str, float]] = field(init=False, repr=False, metadata=json_key("strategies"))
 
-    _TABLES = ("strategies", "groups")
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "by_strategy", {row.pop("strategy"): row for row in self.strategies.to_dicts()})
 
     @property
     def strategies(self) -> pl.DataFrame:
@@ -57,38 +62,43 @@ class Rehearsal(Shown):
         extremes = {"worst_gain": pl.col("gain").min(), "best_gain": pl.col("gain").max()}
         return self.runs.group_by("strategy", maintain_order=True).agg(pl.exclude("run").mean(), **extremes)
 
-    @sentences
-    def summary(self) -> list[str]:
-        dropout = f", and that {percent(self.dropout)} of people never answer" * (self.dropout > 0)
+    def blocks(self) -> Iterator[Block]:
         runs = count(self.runs["run"].n_unique(), "runs")
-        errors = (
-            "Errors are root mean squares: true on unobserved cells, test on a held-out tenth of the data."
-        )
-        return [
-            f"Played a budget of {self.budget:,.10g} in {runs}. The project is unchanged.",
-            f"It is assumed that {percent(self.response_rate)} of tasks are answered{dropout}.",
-            "Gain counts the entities new to the core.",
-            *[errors] * ("gap" in self.runs.columns),
-            exclusions(self.graph, self.nouns, self.excluded),
-            *self.notes,
+        dropout = f", and that {percent(self.dropout)} of people never answer" if self.dropout else ""
+        yield Headline(f"Played a budget of {amount(self.budget)} in {runs}. The project is unchanged.")
+        yield Sentence(f"It is assumed that {percent(self.response_rate)} of tasks are answered{dropout}.")
+        yield from map(Sentence, self.notes)
+        yield from exclusions(self.excluded, self.nouns)
+        columns = [
+            Column("strategy", "strategy"),
+            Column("answers", "answered", "{:,.0f}".format),
+            Column("mean gain", "gain", "{:,.1f}".format),
+            Column("worst gain", "worst_gain"),
+            Column("coverage", "coverage", percent),
+            Column("cells", "cell_coverage", percent),
         ]
-
-    @property
-    def charts(self) -> dict[str, ResultChart]:
+        yield Table("What each strategy brings into the core", columns, self.strategies)
         lines = {
             str(name): ([0, *own["round"]], [0, *own["gain"]])
             for (name,), own in self.rounds.group_by("strategy", maintain_order=True)
         }
-        return {"gain": line_chart("Each strategy's mean gain.", lines, "Round", "New to the core")}
+        yield Chart("gain", line_chart("Each strategy's mean gain.", lines, "Round", "New to the core"))
+        yield self._by_group("Coverage", "coverage", percent)
+        if "gap" in self.runs.columns:
+            errors = [Column(key.replace("_", " "), key, _error) for key in ("true_error", "test_error", "gap")]
+            title = "Root mean squared error: true on unobserved cells, test on a held-out tenth of the data"
+            yield Table(title, [columns[0], *errors], self.strategies)
+            yield self._by_group("True error", "true_error", _error)
+            yield self._by_group("Gap", "gap", _error)
 
-    def to_dict(self) -> dict[str, Any]:
-        settings = ("min_per_user", "min_per_item", "budget", "response_rate", "dropout", "excluded")
-        return {
-            **{name: getattr(self, name) for name in settings},
-            "notes": list(self.notes),
-            "strategies": {row.pop("strategy"): row for row in self.strategies.to_dicts()},
-            **{name: getattr(self, name).to_dicts() for name in ("runs", "rounds", "groups")},
-        }
+    def _by_group(self, title: str, key: str, spell: Callable[[float], str]) -> Table:
+        table = self.groups.pivot("strategy", index="group", values=key)
+        columns = [Column("group", "group"), *(Column(name, name, spell) for name in table.columns[1:])]
+        return Table(f"{title}, by group", columns, table)
+
+
+def _error(value: float) -> str:
+    return f"{value:.3f}"
 
 
 def run_rehearsal(
@@ -120,7 +130,6 @@ def run_rehearsal(
         budget=budget,
         response_rate=round(response.overall / (1 - response.dropout), 6) if response else 1.0,
         dropout=request.options["dropout"],
-        graph=snapshot.graph.kind,
         nouns=snapshot.nouns,
         excluded=context.snapshot.excluded,
         notes=(*contest.notes(problem), *context.notes, *notes),
@@ -133,7 +142,7 @@ def run_rehearsal(
 def _playable(problem: Problem, keeps_goals: bool) -> tuple[Problem, list[str]]:
     if min(typical_tasks(problem), problem.graph.num_users * problem.graph.num_items) > MAX_TASKS:
         raise InputError(f"A rehearsal plays at most {MAX_TASKS:,} tasks.", "Lower --budget.")
-    notes = ["Pins and recruits are left out of a rehearsal."] * bool(problem.pinned or problem.max_recruits)
+    notes = ["Pins and recruits are left out of a rehearsal."] if problem.pinned or problem.max_recruits else []
     if not keeps_goals and (problem.floors or problem.worst_first or problem.quota):
         problem = replace(problem, floors=(), worst_first=(), quota=None)
         notes.append("Floors, must-haves and quotas are left out of a rehearsal in rounds.")

@@ -47,12 +47,6 @@ class Visiting:
     stay: float | None
     steps, keeps_goals = 4, True
 
-    def __post_init__(self) -> None:
-        if self.visitors is not None and not (isinstance(self.visitors, Integral) and self.visitors > 0):
-            raise InputError(f"--visitors is {self.visitors!r}.", "Give a whole number above 0.")
-        if self.stay is not None and not (isinstance(self.stay, Real) and self.stay >= 1):
-            raise InputError(f"--stay is {self.stay!r}.", "Give a number of tasks, at least 1, or inf.")
-
     def notes(self, problem: Problem) -> list[str]:
         people = count(self._count(problem), "people")
         way = f"come one after another, for {self.stay or USUAL_STAY:g} tasks on average"

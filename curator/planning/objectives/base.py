@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from curator.compute.graph.sample import Ints, Side
+from curator.output.blocks import Block, Headline, Sentence
+from curator.text import amount, count
 from curator.planning.check import Checked, Fault
 from curator.planning.effort import Effort
 from curator.planning.problem import Problem, Solved, Value
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from curator.planning.context import PlanContext
+    from curator.planning.plan import Plan
     from curator.planning.request import Request
 
 Figures = Mapping[str, Any]
@@ -21,9 +24,12 @@ Figures = Mapping[str, Any]
 
 @dataclass(frozen=True, eq=False)
 class Description:
-    """A checked plan as it is stored. `store(connection, plan_id)` adds to the same transaction."""
+    """A checked plan as it is stored. `store(connection, plan_id)` adds to the same transaction.
 
-    figures: dict[str, Any]
+    `figures` give the JSON of the objective's `details`, and may overrule a field of `PlanFigures`.
+    """
+
+    figures: Any
     reasons: "pl.Series"
     options: dict[str, Any]
     promised: dict[Side, Ints] = field(default_factory=dict)
@@ -31,6 +37,7 @@ class Description:
 
 
 class Objective(ABC):
+    details: Any = dict  # the frozen dataclass that its stored figures are read into
     in_child = True  # whether its search has to run in a child process in order to be stopped
     keeps_order = True  # whether the order of its tasks matters
 
@@ -71,9 +78,13 @@ class Objective(ABC):
     @abstractmethod
     def describe(self, context: "PlanContext", plan: Checked) -> Description: ...
 
-    @abstractmethod
+    def blocks(self, plan: "Plan") -> Iterable[Block]:
+        """How a stored plan is said."""
+        first, *rest = self.sentences(plan.to_dict())
+        return [Headline(first), *map(Sentence, filter(None, rest))]
+
     def sentences(self, figures: Figures) -> Iterable[str]:
-        """Paragraphs on a stored plan."""
+        raise NotImplementedError
 
     def refuse_edits(self) -> None:
         """Raise if a stored plan may not be resumed, or replaced by an edited list."""

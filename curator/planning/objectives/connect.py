@@ -10,8 +10,12 @@ import numpy as np
 from curator.compute.graph.minimums import Minimums
 from curator.compute.pairing.assignment import assign
 from curator.compute.pairing.market import Market
+from dataclasses import dataclass
+from curator.output.blocks import Block, Sentence, Headline
+from curator.output.result import as_json
+from curator.planning.effect import if_present, workload_of
+from curator.planning.objectives.core import CoreEffect
 from curator.planning.check import Checked, Fault
-from curator.planning.effect import heading
 from curator.planning.effort import Effort
 from curator.planning.incumbent import Incumbent
 from curator.planning.objectives.base import Description, Figures
@@ -33,6 +37,7 @@ from curator.planning.response import SEARCH, Margins, Trial
 if TYPE_CHECKING:
     from curator.planning.context import PlanContext
     from curator.planning.request import Request
+    from curator.planning.plan import Plan
 
 CONFIDENCES = (0.5, 0.7, 0.8, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995, 0.998, 0.9995, 0.9999)
 DRAWS = 500
@@ -199,13 +204,19 @@ _search = chain(
 )
 
 
+@dataclass(frozen=True, kw_only=True)
+class ConnectEffect(CoreEffect):
+    connectivity_bound: int | None = if_present()
+
+
 class Connect(CoreObjective):
+    details = ConnectEffect
     usual_reason = "helps toward a higher connectivity"
 
     def clashes(self, request: "Request") -> Iterator[tuple[str, str]]:
         if request.options["budget"] is None:
             self.needs_rank(request)
-        yield from self.grows_only(request, *CHOOSERS * (request.options["budget"] is not None))
+        yield from self.grows_only(request, *(() if request.options["budget"] is None else CHOOSERS))
 
     def ignores_core(self, problem: Problem) -> bool:
         return problem.quota is None and problem.budget is None
@@ -243,19 +254,18 @@ class Connect(CoreObjective):
         if context.request.minimums is None:  # the gain is then counted at the level
             level = level_reached(problem, plan.tasks) if level is None else level
             plan = replace(plan, posed=at_level(plan.posed, level))
-            figures |= heading("connect", Minimums(level, level))
+            figures |= as_json(workload_of(context, plan, Minimums(level, level)))
         description = super().describe(context, plan)
         return replace(description, figures=description.figures | figures)
 
-    def own_sentences(self, figures: Figures) -> tuple[list[str], list[str]]:
-        if "connectivity_bound" not in figures:
-            return [], []
-        reached = figures["connectivity"]
-        highest = max(figures["connectivity_bound"], figures["connectivity"])
-        return (
-            [f"Everyone and everything then has at least {reached:,} observations."],
-            [f"The budget cannot buy a connectivity above {highest:,}."],
-        )
+    def headline(self, plan: "Plan") -> Iterator[Block]:
+        yield from super().headline(plan)
+        if (highest := plan.details.connectivity_bound) is not None:
+            reached = plan.details.connectivity
+            yield Sentence(
+                f"Everyone and everything then has at least {reached:,} observations. "
+                f"The budget cannot buy a connectivity above {max(highest, reached):,}."
+            )
 
 
 OBJECTIVE = Connect()

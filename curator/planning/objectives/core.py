@@ -1,30 +1,40 @@
 """What the objectives that work toward a core have in common."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from curator.compute.graph.minimums import Minimums
-from curator.compute.graph.sample import Side, distinct_sides
+from curator.compute.graph.sample import SIDES, Ints, Side, distinct, distinct_sides
 from curator.errors import InputError, NoPlanError
-from curator.planning import effect as sentences
+from curator.options import flag
+from curator.output.blocks import Block, Headline, Sentence
+from curator.output.result import as_json
 from curator.planning.check import Checked, Fault, broken_rules
-from curator.planning.effect import effect_figures, proof_figures, reasons
-from curator.planning.objectives.base import Description, Figures, Objective
-from curator.planning.options import flag
+from curator.planning.effect import Effect, effect_of, shown_bound
+from curator.planning.objectives.base import Description, Objective
 from curator.planning.problem import MAX_TASKS, Floor, Problem, Value
 from curator.planning.reductions import certain
 from curator.planning.response import SEARCH, Trial, share_met
-from curator.text import count
+from curator.text import amount, count, singular
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from curator.planning.context import PlanContext
+    from curator.planning.plan import Plan
     from curator.planning.request import Request
 
+Clauses = tuple[Ints, list[str]]  # for each task, the number of its text
 MERIT_DRAWS = 2_000
 CHOOSERS = ("weights", "must_have_users", "must_have_items", "group_floor", "worst_first")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CoreEffect(Effect):
+    bound_on: Literal["gain", "weighted_gain", "tasks", "cost"]
 
 
 class CoreObjective(Objective):
@@ -50,8 +60,8 @@ class CoreObjective(Objective):
         items = graph.num_items - graph.is_undirected
         if minimums and (minimums.per_user > items or minimums.per_item > people):
             side: Side = "items" if minimums.per_user > items else "users"
-            more = f", or allow --recruits {minimums.per_item - graph.num_users}"
-            more *= side == "users" and graph.kind == "bipartite"
+            can_recruit = side == "users" and graph.kind == "bipartite"
+            more = f", or allow --recruits {minimums.per_item - graph.num_users}" if can_recruit else ""
             partners = count(len(context.snapshot.nums[side]), context.snapshot.nouns[side])
             raise NoPlanError(
                 f"No plan can reach {minimums}: there are only {partners}.",
@@ -99,16 +109,92 @@ class CoreObjective(Objective):
 
     def describe(self, context: "PlanContext", plan: Checked) -> Description:
         graph, gained = context.problem.graph, plan.gained[plan.problem.known]
+        gain = "gain" if plan.problem.weights is None else "weighted_gain"
+        bound_on = gain if context.problem.maximises else "cost" if context.request.has_prices else "tasks"
         return Description(
-            effect_figures(context, plan) | proof_figures(context, plan),
-            reasons(plan, context.snapshot.nouns, self.usual_reason),
+            as_json(effect_of(context, plan)) | {"bound": shown_bound(context, plan.bound), "bound_on": bound_on},
+            _reasons(plan, context.snapshot.nouns, self.usual_reason),
             context.request.given(),
             {side: np.flatnonzero(gained[graph.nodes(side)]) for side in distinct_sides(graph.kind)},
         )
 
-    def sentences(self, figures: Figures) -> tuple[str, ...]:
-        return sentences.summary(figures, *self.own_sentences(figures))
+    def blocks(self, plan: "Plan") -> Iterator[Block]:
+        if plan.handed_over:
+            expired = count(plan.handed_over, "tasks")
+            yield Headline(f"Expired {expired}. Others are asked instead: {plan.size_in_words}.")
+            yield from (*plan.load_blocks(), *plan.remarks())
+            return
+        yield from self.headline(plan)
+        if not plan.live:
+            yield Sentence(_proof(plan, plan.details))
+        yield from plan.details.details(plan)
 
-    def own_sentences(self, figures: Figures) -> tuple[list[str], list[str]]:
-        """What it adds to the headline, and to what is proven."""
-        return [], []
+    def headline(self, plan: "Plan") -> Iterator[Block]:
+        yield from plan.details.headline(plan)
+
+
+def _proof(plan: "Plan", effect: CoreEffect) -> str:
+    bound, is_priced = amount(plan.bound), plan.cost is not None
+    if effect.bound_on in ("tasks", "cost"):
+        if plan.optimal:
+            return f"That is proven {'the cheapest' if is_priced else 'the fewest'}."
+        which = "With as few recruits, no plan" if effect.recruits else "No plan"
+        return f"{which} can do it {f'for less than {bound}' if is_priced else f'in fewer than {bound} tasks'}."
+    gain, value = ("gain", plan.gain) if effect.weighted_gain is None else ("weighted gain", effect.weighted_gain)
+    if plan.optimal:
+        fair = " a plan as fair" if effect.unconstrained else ""
+        return f"A {gain} of {amount(value)} is proven the most that this budget allows{fair}."
+    rival = "plan as fair" if effect.unconstrained else "plan"
+    if effect.response:
+        return f"Even if everyone answers, no {rival} within the budget can pass a {gain} of {bound}."
+    return f"A {gain} of {amount(value)} is found; no {rival} within the budget can pass {bound}."
+
+
+def _reasons(plan: Checked, nouns: Mapping[Side, str], otherwise: str) -> "pl.Series":
+    """Why each task is asked. A plan has few distinct reasons, so each is worded once."""
+    import polars as pl  # which the solver's own process does without
+
+    problem, tasks = plan.problem, plan.tasks
+    numbers, texts = _combined(_clauses(plan, nouns) if problem.traits.counts_degrees else (), len(tasks))
+    numbers[tasks.among(problem.pinned, problem.graph)] = len(texts)
+    worded = [*(text or otherwise for text in texts), "pinned by the curator"]
+    return pl.Series("reason", worded, pl.Categorical).gather(numbers)
+
+
+def _combined(clauses: Iterable[Clauses], count: int) -> Clauses:
+    numbers, texts = np.zeros(count, np.int64), [""]
+    for more, more_texts in clauses:
+        numbers = numbers * len(more_texts) + more
+        used = distinct(numbers)
+        parts = (divmod(number, len(more_texts)) for number in used.tolist())
+        texts = ["; ".join(filter(None, [texts[old], more_texts[new]])) for old, new in parts]
+        numbers = np.searchsorted(used, numbers)
+    return numbers, texts
+
+
+def _clauses(plan: Checked, plurals: Mapping[Side, str]) -> Iterator[Clauses]:
+    problem, tasks, graph = plan.problem, plan.tasks, plan.problem.graph
+    nouns = {side: singular(noun) for side, noun in plurals.items()}
+    # A round that others will follow asks for nodes that it cannot yet bring in.
+    started = ~plan.hoped_core & (problem.later_budget > 0 or problem.traits.takes_everyone)
+    lacks = np.where(started, (problem.thresholds - graph.degrees).clip(0), plan.lacks)
+    asked = tasks.degrees(graph) * (problem.response is not None)
+    cases = np.c_[lacks, asked, np.isin(np.arange(graph.num_nodes), problem.favoured)]
+    sizes = cases.max(axis=0) + 1
+    kinds, numbers = np.unique(np.ravel_multi_index(cases.T, sizes), return_inverse=True)
+    for side, rows in zip(SIDES, (tasks.users, tasks.items), strict=True):
+        texts = [_need(nouns[side], *case) for case in np.transpose(np.unravel_index(kinds, sizes))]
+        yield numbers[graph.nodes(side)][rows], texts
+    if (quota := problem.quota) is not None:
+        groups = quota.groups[tasks.users]
+        unheard = quota.lacks(graph)[groups, tasks.items] > 0
+        texts = [f"the {nouns['items']} needs answers from {name}" for name in quota.names]
+        yield (groups + 1) * unheard, ["", *texts]
+
+
+def _need(noun: str, lacks: int, asked: int, promised: bool) -> str:
+    margin = f", asked {asked} in case some go unanswered" if asked > lacks else ""
+    again = ", as the last round fell short" if promised else ""
+    return f"the {noun} needs {lacks} more{margin}{again}" if lacks else ""
+
+

@@ -21,10 +21,11 @@ from curator.errors import InputError, NoPlanError
 from curator.notices import notice
 from curator.planning.check import Checked
 from curator.planning.context import PlanContext, prepare
-from curator.planning.effect import basic_figures
+from curator.planning.effect import workload_of
+from curator.output.result import as_json
 from curator.planning.limits import per_row
 from curator.planning.objectives import objective_named
-from curator.planning.options import flag
+from curator.options import flag
 from curator.planning.pipeline import find_plan
 from curator.planning.problem import Pairs, Problem, Solution
 from curator.planning.request import Request, gathered
@@ -230,7 +231,7 @@ class LiveCampaign:
             return stored[0], plan.core
         context = replace(context, notes=(NOTE, *context.notes))
         told = objective_named("grow").describe(context, plan)
-        result = basic_figures(context, plan) | told.figures | {"optimal": plan.optimal, "live": True}
+        result = as_json(workload_of(context, plan)) | told.figures | {"optimal": plan.optimal, "live": True}
         nothing = pl.DataFrame(schema={"user": pl.Int64, "item": pl.Int64})
         new = NewPlan("grow", minimums, options, result, nothing, told.promised, "")
         return save_plan(context.snapshot, new, context.history.ever_sent), plan.core

@@ -71,7 +71,8 @@ class Turnout:
         self.last_seen[user] = self.requests
 
     def serves(self, user: int, has_task: bool, now: float) -> None:
-        self.handed_at += [now] * has_task
+        if has_task:
+            self.handed_at.append(now)
         self.refusals[user] = 0 if has_task else self.refusals[user] + 1
 
     @property

@@ -7,6 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from curator.errors import InputError
+from dataclasses import dataclass
+from curator.output.blocks import Block, Sentence, Headline
+from curator.output.result import as_json
+from curator.planning.effect import if_present, workload_of
+from curator.planning.objectives.core import CoreEffect
 from curator.planning.check import Checked
 from curator.planning.effort import Effort
 from curator.planning.objectives.base import Figures
@@ -29,11 +34,18 @@ from curator.planning.reductions import (
 if TYPE_CHECKING:
     from curator.planning.context import PlanContext
     from curator.planning.request import Request
+    from curator.planning.plan import Plan
 
 _search = chain(worst_first, recruits, pins, non_response(hedged), tasks_still_out, quota_first, last=grow)
 
 
+@dataclass(frozen=True, kw_only=True)
+class GrowEffect(CoreEffect):
+    eventual_gain: int | None = if_present()
+
+
 class Grow(CoreObjective):
+    details = GrowEffect
     usual_reason = "supports others that enter the core"
 
     def clashes(self, request: "Request") -> Iterator[tuple[str, str]]:
@@ -88,11 +100,13 @@ class Grow(CoreObjective):
         level = float(GroupLevels(plan.posed).reached(plan)) if problem.worst_first else None
         return Value(level, float(problem.worth[plan.gained].sum()))
 
-    def own_sentences(self, figures: Figures) -> tuple[list[str], list[str]]:
-        if "eventual_gain" in figures:
-            return [f"With the later rounds it aims at a gain of {figures['eventual_gain']:,}."], []
-        is_stuck = not (figures["tasks"] or figures["outstanding"]) and figures["coverage_before"] < 1
-        return ["`curator plan curve` shows what larger budgets buy."] * is_stuck, []
+    def headline(self, plan: "Plan") -> Iterator[Block]:
+        effect: GrowEffect = plan.details
+        yield from super().headline(plan)
+        if effect.eventual_gain is not None:
+            yield Sentence(f"With the later rounds it aims at a gain of {effect.eventual_gain:,}.")
+        elif not (plan.size or effect.outstanding or plan.live) and effect.coverage_before < 1:
+            yield Sentence("`curator plan curve` shows what larger budgets buy.")
 
 
 OBJECTIVE = Grow()

@@ -6,6 +6,11 @@ from typing import TYPE_CHECKING
 from curator.compute.graph.cores import core_mask
 from curator.compute.rigidity.exact import with_generic_points
 from curator.compute.rigidity.freedom import freedom
+from dataclasses import dataclass
+from curator.output.blocks import Block, Sentence, Headline
+from curator.output.result import as_json
+from curator.planning.effect import if_present, workload_of
+from curator.planning.objectives.core import CoreEffect
 from curator.planning.check import Checked
 from curator.planning.effort import Effort
 from curator.planning.objectives.base import Figures
@@ -17,11 +22,24 @@ from curator.text import count
 
 if TYPE_CHECKING:
     from curator.planning.request import Request
+    from curator.planning.plan import Plan
 
 MAX_RECOUNTED_CELLS = 20_000
 
 
+@dataclass(frozen=True, kw_only=True)
+class IdentifyEffect(CoreEffect):
+    """A count is None where it could not be settled."""
+
+    free_directions: int | None = None
+    free_directions_removed: int | None = None
+    free_directions_left: int | None = None
+    free_directions_left_bounds: tuple[int, int] | None = None
+    expected_free_directions_left: float | None = if_present()
+
+
 class Identify(CoreObjective):
+    details = IdentifyEffect
     usual_reason = "helps to pin the matrix down"
 
     def clashes(self, request: "Request") -> Iterator[tuple[str, str]]:
@@ -45,15 +63,14 @@ class Identify(CoreObjective):
         """A plan with an idle task counts for nothing, so it is never called the fewest."""
         return Value(len(plan.tasks) * _each_removes_one(plan), cost=plan.problem.rules.cost(plan.tasks))
 
-    def own_sentences(self, figures: Figures) -> tuple[list[str], list[str]]:
-        left, expected = figures.get("free_directions_left"), figures.get("expected_free_directions_left")
-        if left is None:
-            return [], []
-        free = count(figures["free_directions"], "free directions")
-        said = [f"Of {free} in the matrix, {left:,} would be left."]
-        if expected is not None:
-            said.append(f"As no extra tasks are asked, expect {expected:,.0f}; plan again after collecting.")
-        return said, []
+    def headline(self, plan: "Plan") -> Iterator[Block]:
+        effect: IdentifyEffect = plan.details
+        yield from super().headline(plan)
+        if effect.free_directions is not None and (left := effect.free_directions_left) is not None:
+            free = count(effect.free_directions, "free directions")
+            yield Sentence(f"Of {free} in the matrix, {left:,} would be left.")
+        if (expected := effect.expected_free_directions_left) is not None:
+            yield Sentence(f"As no extra tasks are asked, expect {expected:,.0f}; plan again after collecting.")
 
 
 def _each_removes_one(plan: Checked) -> bool:
