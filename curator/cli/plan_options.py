@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from curator.cli.options import Command, option_group
-from curator.planning.options import CoreOptions, ExplainOptions, Option, declared, flag
+from curator.planning.options import Option, declared, flag
 
 # By metavar. Any other is passed on as text, for the planner to check.
 _TYPES: dict[str, Any] = {
@@ -46,7 +46,3 @@ def _parameter(name: str, option: Option) -> inspect.Parameter:
     )
     annotation = Annotated[_TYPES.get(option.metavar, str) | None, shown]  # type: ignore[valid-type]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-
-
-with_limits = with_options_of(ExplainOptions)
-with_plan_options = with_options_of(CoreOptions, leaving_out=("budget", "coverage"))

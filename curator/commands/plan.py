@@ -5,20 +5,30 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
-from annotated_types import Interval
-
 from curator.commands.base import ProjectBase
 from curator.commands.declaration import Stage, Takes, command
 from curator.control import OnProgress, StopSignal
 from curator.errors import InputError
 from curator.files import apart_from
 from curator.options import (
-    Amount, Count, MinPerItem, MinPerUser, Option, Positive, Rank, RankNumber, Seconds, Seed, declared, with_checked_options,
+    Amount,
+    Option,
+    Positive,
+    Rank,
+    RankNumber,
+    declared,
+    with_checked_options,
 )
 from curator.output.blocks import Block, Sentence
 from curator.output.result import Outcome, Result
 from curator.planning.options import (
-    LIMITS, OBJECTIVES, Attribute, CoreOptions, Dropout, EffortOptions, ExplainOptions, PlanOptions, Rate,
+    LIMITS,
+    OBJECTIVES,
+    CoreOptions,
+    EffortOptions,
+    ExplainOptions,
+    PlanOptions,
+    RehearsalOptions,
 )
 
 if TYPE_CHECKING:
@@ -31,18 +41,12 @@ if TYPE_CHECKING:
     from curator.planning.task_list import PlanCheck
 
 EXPLAINING_EFFORT = {"time_limit": 10, "rounds": 4}
-LIVE, MORE = "Live dispatch", "More"
 
 LimitsFile = Annotated[
     str | Path | None,
     Option("FILE", "A TOML file of a plan's options. Flags win over it.", LIMITS, "Options file"),
 ]
 Out = Annotated[Path | None, Option("FILE", "Write the tasks as CSV, for programs.")]
-
-
-class _OrInfinite:
-    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
-        return handler(source) | {"allow_inf_nan": True}
 
 
 class PlanCommands(ProjectBase):
@@ -71,7 +75,11 @@ class PlanCommands(ProjectBase):
 
     @with_checked_options
     def plan_resume(
-        self, *, progress: OnProgress | None = None, stop: StopSignal | None = None, **options: Unpack[EffortOptions]
+        self,
+        *,
+        progress: OnProgress | None = None,
+        stop: StopSignal | None = None,
+        **options: Unpack[EffortOptions],
     ) -> "Plan":
         """Search on from the latest plan, with its options and the next seed."""
         from curator.planning.pipeline import resume
@@ -87,7 +95,6 @@ class PlanCommands(ProjectBase):
         with self._database.reading() as connection:
             nums = user_nums(connection, user)
         return self.stored_plan(hand_over(self._snapshot(), self.stored_plan(), nums))
-
 
     def plans(self) -> "pl.DataFrame":
         """A row for each stored plan, oldest first."""
@@ -117,7 +124,9 @@ class PlanCommands(ProjectBase):
         from curator.planning.curve import budget_curve, curve_requests
 
         requests = curve_requests(self._snapshot(), ranks, limits, dict(options))
-        return budget_curve(self._snapshot_with(requests[0].options["group"]), requests, budgets, progress, stop)
+        return budget_curve(
+            self._snapshot_with(requests[0].options["group"]), requests, budgets, progress, stop
+        )
 
     @command("plan check", Stage.PLAN, Takes.LARGE_SOURCE)
     def plan_check(
@@ -165,70 +174,32 @@ class PlanCommands(ProjectBase):
             return explain_entity(context, "items", str(item_id), progress, stop)
         return explain_entity(context, "users", user_id, progress, stop)
 
-    # fmt: off
     @command("simulate", Stage.PLAN)
     def simulate(
         self,
         rank: Rank = None,
         *,
-        min_per_user: MinPerUser = None,
-        min_per_item: MinPerItem = None,
-        budget: Annotated[Amount | None, Option("B", "Tasks asked, over all the rounds.", None, "Budget", "")] = None,
-        rounds: Annotated[int, Interval(ge=1, le=100), Option(
-            "N", "Rounds, each planned from the answers so far.", None, "Rounds")] = 4,
-        taper: Annotated[Rate | None, Option(
-            "SHARE", "A round's budget as a share of the one before; 1 makes them equal.", MORE)] = None,
-        response_rate: Annotated[Rate | Attribute | None, Option(
-            "P|ATTR", "The chance of an answer. By default as seen, else 0.8.",
-            None, "Will answer", "as so far, or 80%")] = None,
-        dropout: Annotated[Dropout | None, Option(
-            "P", "The chance that a person never answers.", MORE, "Never answer", "nobody")] = None,
-        live: Annotated[bool, Option("", "Rehearse `serve --live` in place of rounds.", LIVE, "Live")] = False,
-        visitors: Annotated[Positive | None, Option(
-            "N", "The people who come. 30% by default.", LIVE, "Visitors", "30%")] = None,
-        stay: Annotated[Annotated[float, Interval(ge=1), _OrInfinite()] | None, Option(
-            "N", "A visit's mean number of tasks, 6 by default; inf for turns.", LIVE)] = None,
-        runs: Annotated[int, Interval(ge=1, le=1000), Option(
-            "N", "How often the whole campaign is played.", MORE, "Runs")] = 5,
-        truth: Annotated[Any, Option(
-            "FILE", "True values, as a data file or a project.", MORE, "True values")] = None,
-        group: Annotated[str | None, Option(
-            "ATTR", "Give the figures for these groups.", MORE, "Groups")] = None,
-        max_per_user: Annotated[Count | Attribute | None, Option(
-            "N|ATTR", "The most tasks for one person, in all.", LIMITS, "Most per {user}", "no cap")] = None,
-        available: Annotated[Any, Option(
-            "FILE", "The people who can be asked, one id a line.", LIMITS)] = None,
         limits: LimitsFile = None,
-        time_limit: Annotated[Seconds, Option("SECONDS", "For each round's plan.", MORE)] = 3.0,
-        seed: Seed = 0,
         progress: OnProgress | None = None,
         stop: StopSignal | None = None,
+        **options: Unpack[RehearsalOptions],
     ) -> "Rehearsal":
-        # fmt: on
         """Rehearse a campaign against simpler ways to spend its budget. Nothing is stored."""
         from curator.campaign.rehearsal.rounds import InRounds, Script
         from curator.campaign.rehearsal.simulation import run_rehearsal
         from curator.campaign.rehearsal.visits import Visiting
         from curator.planning.request import Request
 
+        given: dict[str, Any] = {
+            name: one.default for name, one in declared(RehearsalOptions).items()
+        } | options
+        rounds, runs, taper, truth, live, visitors, stay = (
+            given.pop(name) for name in ("rounds", "runs", "taper", "truth", "live", "visitors", "stay")
+        )
         if not live and (visitors, stay) != (None, None):
             raise InputError("--visitors and --stay go with --live.", "Add --live, or leave them out.")
-        request = Request.of(
-            "grow",
-            limits,
-            rank=rank,
-            min_per_user=min_per_user,
-            min_per_item=min_per_item,
-            budget=budget,
-            response_rate=response_rate,
-            dropout=dropout,
-            group=group,
-            max_per_user=max_per_user,
-            available=available,
-            time_limit=time_limit,
-            seed=seed,
-        )
-        script = Script(rounds, runs, time_limit, seed, taper, stop)
+        request = Request.of("grow", limits, rank=rank, **given)
+        script = Script(rounds, runs, given["time_limit"], given["seed"], taper, stop)
         snapshot = self._snapshot_with(request.options["group"])
         complete = None if truth is None else self._as_project(truth)._snapshot()
         contest = Visiting(visitors, stay) if live else InRounds(rounds)
@@ -247,10 +218,15 @@ class PlanCommands(ProjectBase):
         return project
 
 
+PlanVerbs = PlanCommands
+
+
 def _declare(objective: str) -> None:
     listing = OBJECTIVES[objective]
 
-    @command(f"plan {objective}", Stage.PLAN, Takes.LARGE_SOURCE, help=listing.help, options_of=[listing.options])
+    @command(
+        f"plan {objective}", Stage.PLAN, Takes.LARGE_SOURCE, help=listing.help, options_of=[listing.options]
+    )
     def plan(
         project: PlanCommands,
         progress: OnProgress,
@@ -260,7 +236,9 @@ def _declare(objective: str) -> None:
         **options: Any,
     ) -> Result:
         _check_out(out, project, [limits, *options.values()])
-        return _delivered(project, project.plan(objective, limits=limits, progress=progress, stop=stop, **options), out)
+        return _delivered(
+            project, project.plan(objective, limits=limits, progress=progress, stop=stop, **options), out
+        )
 
 
 for _objective in OBJECTIVES:
@@ -268,7 +246,9 @@ for _objective in OBJECTIVES:
 
 
 @command("plan resume", Stage.PLAN, Takes.LARGE_PROJECT, options_of=[EffortOptions])
-def resume(project: PlanCommands, progress: OnProgress, stop: StopSignal, out: Out = None, **options: Any) -> Result:
+def resume(
+    project: PlanCommands, progress: OnProgress, stop: StopSignal, out: Out = None, **options: Any
+) -> Result:
     """Search on from the latest plan."""
     _check_out(out, project)
     return _delivered(project, project.plan_resume(progress=progress, stop=stop, **options), out)
@@ -299,5 +279,7 @@ def _delivered(project: PlanCommands, plan: "Plan", out: Path | None) -> Result:
         plan.write_csv(out)
         said.append(Sentence(f"Wrote {out}."))
     elif project.path is None and plan.size:
-        said.append(Sentence("Nothing is stored. Give --out FILE to keep the tasks, or `curator import` the data."))
+        said.append(
+            Sentence("Nothing is stored. Give --out FILE to keep the tasks, or `curator import` the data.")
+        )
     return Outcome(said, plan.to_dict())

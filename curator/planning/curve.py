@@ -1,8 +1,8 @@
 """`plan curve`: what each budget buys, at several ranks."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,26 +10,22 @@ import numpy as np
 import polars as pl
 
 from curator.compute.graph.coverage import depths
+from curator.compute.graph.sample import Side
 from curator.control import OnProgress, Progress, StopSignal, raise_if_stopped
 from curator.errors import InputError
-from curator.output.charts import ResultChart, line_chart
-from collections.abc import Iterator
-from dataclasses import field
-from curator.compute.graph.sample import Side
 from curator.output.blocks import Block, Caution, Chart, Column, Sentence, Table
+from curator.output.charts import line_chart
 from curator.output.result import NOT_IN_JSON, Result
-from curator.planning.effect import exclusions
-from curator.text import amount, percent
 from curator.planning.check import Checked, check
 from curator.planning.context import PlanContext, folded, prepare
-from curator.planning.effect import shown_bound
+from curator.planning.effect import amount, exclusions, shown_bound
 from curator.planning.effort import Effort
 from curator.planning.objectives import solve
-from curator.planning.options import MOST
 from curator.planning.problem import Blocked, Problem
 from curator.planning.request import RANKS, Request, gathered
 from curator.planning.response import REPORT, Trial
 from curator.store.snapshot import Snapshot
+from curator.text import percent
 
 USUAL_RANKS = (2, 5, 10, 20, 50, 100, 200)
 MAX_POINTS, ROUNDS, DRAWS = 400, 5, 1_000
@@ -67,7 +63,9 @@ class Curve(Result):
         }
         yield Chart("gain", line_chart("What each budget buys.", lines, "Budget", "New to the core"))
         yield Table("", columns, self.points)
-        yield Sentence("Gain counts those new to the core if every task is answered. No plan can pass `at most`.")
+        yield Sentence(
+            "Gain counts those new to the core if every task is answered. No plan can pass `at most`."
+        )
         yield from exclusions(self.excluded, self.nouns)
 
 

@@ -10,7 +10,7 @@ from curator.compute.pairing.rules import NO_CAP
 from curator.errors import NoPlanError
 from curator.planning.check import Checked
 from curator.planning.context import PlanContext
-from curator.text import amount
+from curator.planning.effect import amount
 from curator.planning.effort import Effort, clock
 from curator.planning.objectives import solve
 from curator.planning.problem import Blocked, Problem, Solution

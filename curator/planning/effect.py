@@ -17,7 +17,7 @@ from curator.planning.check import Checked
 from curator.planning.effort import Effort
 from curator.planning.problem import Bound, Pairs, Response
 from curator.planning.response import REPORT, Trial
-from curator.text import amount, count, percent
+from curator.text import count, percent
 
 if TYPE_CHECKING:
     from curator.planning.context import PlanContext
@@ -28,8 +28,10 @@ DRAWS, SCENARIO_DRAWS = 4_000, 400
 Number = int | float
 
 
-def if_present() -> Any:
-    return field(default=None, metadata=IF_PRESENT)
+def amount(number: float) -> str:
+    """Money or a budget, with only the decimals that it needs."""
+    decimals = next((places for places in (0, 2) if round(number, places) == number), 4)
+    return f"{number:,.{decimals}f}"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -63,7 +65,7 @@ class Workload:
             yield Sentence(f"It asks {people}, none for more than {self.heaviest_load:,}.")
 
     def remarks(self) -> Iterator[Block]:
-        yield from map(Sentence, self.notes)
+        yield from (Sentence(note, private=True) for note in self.notes)
         yield from exclusions(self.excluded, self.nouns)
 
 
@@ -105,8 +107,8 @@ class GroupEffect:
     in_core_after: int
     observations: int
     tasks: int
-    unconstrained_in_core: int | None = if_present()
-    unconstrained_tasks: int | None = if_present()
+    unconstrained_in_core: int | None = field(default=None, metadata=IF_PRESENT)
+    unconstrained_tasks: int | None = field(default=None, metadata=IF_PRESENT)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,14 +124,14 @@ class Effect:
     connectivity: int
     scenarios: tuple[Scenario, ...]
     groups: dict[str, GroupEffect]
-    response: Answering | None = if_present()
-    expected_gain: float | None = if_present()
-    gain_p10: int | None = if_present()
-    draws: int | None = if_present()
-    over_asking: WayToAsk | None = if_present()
-    asking_again: WayToAsk | None = if_present()
-    weighted_gain: Number | None = if_present()
-    unconstrained: Unconstrained | None = if_present()
+    response: Answering | None = field(default=None, metadata=IF_PRESENT)
+    expected_gain: float | None = field(default=None, metadata=IF_PRESENT)
+    gain_p10: int | None = field(default=None, metadata=IF_PRESENT)
+    draws: int | None = field(default=None, metadata=IF_PRESENT)
+    over_asking: WayToAsk | None = field(default=None, metadata=IF_PRESENT)
+    asking_again: WayToAsk | None = field(default=None, metadata=IF_PRESENT)
+    weighted_gain: Number | None = field(default=None, metadata=IF_PRESENT)
+    unconstrained: Unconstrained | None = field(default=None, metadata=IF_PRESENT)
 
     def headline(self, work: Workload) -> Iterator[Block]:
         """Leads with the gain to expect, which is the gain of all the tasks only if all will be answered."""
@@ -144,7 +146,9 @@ class Effect:
             yield Sentence(f"Coverage goes {coverage}.")
         else:
             expected = f"{self.expected_gain:,.0f} {' and '.join(work.nouns[side] for side in sides)}"
-            yield Headline(f"{work.size_in_words} should bring about {expected} into the core at {work.minimums}.")
+            yield Headline(
+                f"{work.size_in_words} should bring about {expected} into the core at {work.minimums}."
+            )
             yield Sentence(
                 f"That is at {self._response_in_words}. One time in ten it is {self.gain_p10:,} or fewer. If "
                 f"all these tasks are answered, and no others, it is {gained}, and coverage goes {coverage}."
@@ -154,10 +158,10 @@ class Effect:
         """What a few missing answers would do to a plan that counts on every one."""
         if work.size and self.response is None:
             likely = self.scenarios[-1]
-            expected = round(likely.expected_gain)
+            is_brittle = (expected := round(likely.expected_gain)) < work.gain
             loss = f": if {likely.assumed_response:.0%} do, it gains {expected:,} in place of {work.gain:,}"
             yield Caution(
-                f"How many will answer? This plan counts on all of them{loss if expected < work.gain else ''}. "
+                f"How many will answer? This plan counts on all of them{loss if is_brittle else ''}. "
                 "Give a response rate (--response-rate 0.8) for a plan with a margin."
             )
 
@@ -173,14 +177,15 @@ class Effect:
         if self.outstanding:
             yield Sentence(
                 f"It counts on {count(self.outstanding, 'tasks')} sent earlier, for an expected gain of "
-                f"{self.expected_gain:,.0f} in all. If no more answers will come, run `curator expire` and plan again."
+                f"{self.expected_gain:,.0f} in all. If no more answers will come, "
+                "run `curator expire` and plan again."
             )
         if (once := self.over_asking) and (again := self.asking_again):
             unit = " answers" if work.cost is None else ""
             yield Sentence(
-                f"Over-asking takes one round and pays for about {amount(once.expected_cost)}{unit}. Asking again "
-                f"until every need is met pays for {amount(again.expected_cost)}{unit}, in about "
-                f"{count(again.tasks, 'tasks')} over {count(again.rounds, 'rounds')}."
+                f"Over-asking takes one round and pays for about {amount(once.expected_cost)}{unit}. "
+                f"Asking again until every need is met pays for {amount(again.expected_cost)}{unit}, "
+                f"in about {count(again.tasks, 'tasks')} over {count(again.rounds, 'rounds')}."
             )
         yield from work.remarks()
         yield self.group_table
@@ -206,14 +211,20 @@ class Effect:
             Column("tasks", "tasks"),
         ]
         if self.unconstrained:
-            columns += [share("with no rule: after", "unconstrained_in_core"), Column("tasks", "unconstrained_tasks")]
-        return Table("Groups", columns, [{"group": name, **vars(own)} for name, own in self.groups.items()])
+            columns += [
+                share("with no rule: after", "unconstrained_in_core"),
+                Column("tasks", "unconstrained_tasks"),
+            ]
+        rows = [{"group": name, **vars(own)} for name, own in self.groups.items()]
+        return Table("Groups", columns, rows, private=True)
 
     @property
     def _response_in_words(self) -> str:
         assert self.response is not None
         source = "forecast from the tasks asked so far" if self.response.source == "seen" else "assumed"
-        dropout = f", with {self.response.dropout:.0%} of people dropping out" if self.response.dropout else ""
+        dropout = (
+            f", with {self.response.dropout:.0%} of people dropping out" if self.response.dropout else ""
+        )
         return f"{self.response.rate:.0%} response ({source}){dropout}"
 
 
@@ -330,8 +341,6 @@ def _groups(context: "PlanContext", plan: Checked) -> dict[str, GroupEffect]:
         name: GroupEffect(len(rows), **{key: int(values[rows].sum()) for key, values in columns.items()})
         for name, rows in context.groups.members.items()
     }
-
-
 
 
 # For the objectives that still speak in sentences.

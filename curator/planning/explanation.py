@@ -12,14 +12,14 @@ from curator.compute.graph.sample import Side
 from curator.control import OnProgress, StopSignal
 from curator.errors import InputError, NoPlanError
 from curator.output.blocks import Block, Column, Headline, Sentence, Table
-from curator.output.result import NOT_IN_JSON, Result, json_key
+from curator.output.result import IF_PRESENT, NOT_IN_JSON, Result, json_key
 from curator.planning.context import PlanContext
-from curator.planning.effect import if_present
+from curator.planning.effect import amount
 from curator.planning.pipeline import find_plan
 from curator.planning.problem import Floor, Pairs
 from curator.store.database import Database
 from curator.store.plans import named_tasks
-from curator.text import amount, count, quoted, singular
+from curator.text import count, quoted, singular
 
 SHOWN_TASKS = 30
 
@@ -41,7 +41,9 @@ class TaskExplanation(Explanation):
     state: str
 
     def blocks(self) -> Iterator[Block]:
-        yield Headline(f"{self.task_id} of plan {self.plan_id} asks {self.user} about {self.item}: {self.reason}.")
+        yield Headline(
+            f"{self.task_id} of plan {self.plan_id} asks {self.user} about {self.item}: {self.reason}."
+        )
         yield Sentence(f"It is {self.state}.")
 
 
@@ -58,9 +60,9 @@ class EntityExplanation(Explanation):
     core_number: int
     neighbours_in_core: int
     size: int | None = field(default=0, metadata=json_key("tasks"))
-    gain: int | None = if_present()
-    bound: float | None = if_present()
-    optimal: bool | None = if_present()
+    gain: int | None = field(default=None, metadata=IF_PRESENT)
+    bound: float | None = field(default=None, metadata=IF_PRESENT)
+    optimal: bool | None = field(default=None, metadata=IF_PRESENT)
     cost: float | None = field(default=None, metadata=NOT_IN_JSON)
     obstacle: str = field(default="", metadata=NOT_IN_JSON)
     minimums: Minimums | None = field(metadata=NOT_IN_JSON)
@@ -78,7 +80,9 @@ class EntityExplanation(Explanation):
         yield Sentence(f"{has}, and needs {self.needs:,} within the core.")
         if thin := self.degree - held:
             others = self.nouns["items" if self.side == "users" else "users"]
-            yield Sentence(f"Of those it has, {thin:,} are with {others} that are outside the core themselves.")
+            yield Sentence(
+                f"Of those it has, {thin:,} are with {others} that are outside the core themselves."
+            )
         yield Sentence(self.obstacle or self._way_in())
         columns = [Column("ask", "user", side="users"), Column("about", "item", is_text=True, side="items")]
         yield Table("", columns, self.tasks, SHOWN_TASKS, "--json lists them all.")
@@ -88,7 +92,9 @@ class EntityExplanation(Explanation):
         if self.cost is not None:
             way += f" costing {amount(self.cost)}"
         if others := (self.gain or 1) - 1:
-            way += f", which also {'brings' if len(self.tasks) == 1 else 'bring'} in {count(others, 'others')}"
+            way += (
+                f", which also {'brings' if len(self.tasks) == 1 else 'bring'} in {count(others, 'others')}"
+            )
         return f"{way}." if self.optimal else f"{way}. None can take less than {amount(self.bound or 0)}."
 
 
@@ -132,7 +138,9 @@ def explain_entity(
     tasks, money = plan.tasks, context.prices.money
     return replace(
         found,
-        tasks=pl.DataFrame({"user": snapshot.ids("users")[tasks.users], "item": snapshot.ids("items")[tasks.items]}),
+        tasks=pl.DataFrame(
+            {"user": snapshot.ids("users")[tasks.users], "item": snapshot.ids("items")[tasks.items]}
+        ),
         size=len(tasks),
         gain=int(plan.gained.sum()),
         bound=money(plan.bound.cost),

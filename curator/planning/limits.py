@@ -11,11 +11,11 @@ from curator.compute.graph.sample import SIDES, Floats, Ints, Mask, Side
 from curator.compute.pairing.rules import NO_CAP
 from curator.data.readers.numbers import attribute_numbers, is_blank, parse_numbers
 from curator.errors import InputError
-from curator.text import amount
+from curator.options import MOST, flag
+from curator.planning.effect import amount
 from curator.planning.history import History
 from curator.planning.lists import pairs_of, rows_of
 from curator.planning.options import PlanOptions
-from curator.options import MOST, flag
 from curator.planning.problem import Response, Rules
 from curator.planning.request import Request
 from curator.store.plans import latest_options, marked_rows

@@ -7,14 +7,36 @@ from typing import Annotated, Any, Literal, NamedTuple
 from annotated_types import Interval, Predicate
 from typing_extensions import TypedDict
 
-from curator.options import MOST, Amount, Count, MinPerItem, MinPerUser, Option, Positive, Rank, Seconds, Share
+from curator.options import (
+    MOST,
+    Amount,
+    Count,
+    MinPerItem,
+    MinPerUser,
+    Option,
+    Positive,
+    Rank,
+    Seconds,
+    Seed,
+    Share,
+    with_checked_options,
+)
+from curator.options import declared as declared
+from curator.options import flag as flag
 
+spelled_out = with_checked_options
 DEFAULT_SECONDS = 45
 ANSWERS, FAIRNESS, LIMITS, SEARCH = "Non-response", "Priorities and fairness", "Limits", "Search"
+LIVE, SCORING = "Live dispatch", "Scoring"
 
 
 def _is_no_number(text: str) -> bool:
     return re.fullmatch(r"[\s\d.,%+-]*(e[+-]?\d+)?", text) is None
+
+
+class _OrInfinite:
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        return handler(source) | {"allow_inf_nan": True}
 
 
 Attribute = Annotated[str, Predicate(_is_no_number)]
@@ -63,7 +85,8 @@ class LimitOptions(EffortOptions, total=False):
     cost_per_item: Annotated[Amount | Attribute | None, Option(
         "PRICE|ATTR", "A task's price, by its item. The two prices add up.", LIMITS, "Price by {item}")]
     include_unmoderated: Annotated[bool, Option(
-        "", "Also ask about items that no moderator has looked at.", LIMITS, "Unmoderated too", default=False)]
+        "", "Also ask about items that no moderator has looked at.",
+        LIMITS, "Unmoderated too", default=False)]
     seed: Annotated[int, Interval(ge=0, lt=2**31), Option(
         "N", "Seed for every random choice.", SEARCH, "Seed", "0", default=0)]
 
@@ -147,6 +170,36 @@ class SettleOptions(BudgetOptions, LimitOptions, total=False):
     confidence: Annotated[float, Interval(gt=0, lt=1), Option(
         "SHARE", "A label that is less sure than this is in doubt. 0.9 by default.",
         None, "Confidence", "90%", default=0.9)]
+
+
+class RehearsalOptions(TypedDict, total=False):
+    min_per_user: MinPerUser
+    min_per_item: MinPerItem
+    budget: Annotated[Amount | None, Option("B", "Tasks asked, over all the rounds.", None, "Budget", "")]
+    rounds: Annotated[int, Interval(ge=1, le=100), Option(
+        "N", "Rounds, each planned from the answers so far.", None, "Rounds", "4", default=4)]
+    response_rate: Annotated[Rate | Attribute | None, Option(
+        "P|ATTR", "The chance of an answer. By default as seen, else 0.8.",
+        None, "Will answer", "as so far, or 80%")]
+    dropout: Annotated[Dropout | None, Option(
+        "P", "The chance that a person never answers.", ANSWERS, "Never answer", "nobody")]
+    taper: Annotated[Rate | None, Option(
+        "SHARE", "A round's budget as a share of the one before; 1 makes them equal.", ANSWERS)]
+    live: Annotated[bool, Option(
+        "", "Rehearse `serve --live` in place of rounds.", LIVE, "Live", default=False)]
+    visitors: Annotated[Positive | None, Option(
+        "N", "The people who come. 30% by default.", LIVE, "Visitors", "30%")]
+    stay: Annotated[Annotated[float, Interval(ge=1), _OrInfinite()] | None, Option(
+        "N", "A visit's mean number of tasks, 6 by default; inf for turns.", LIVE)]
+    truth: Annotated[Any, Option("FILE", "True values, as a data file or a project.", SCORING, "True values")]
+    group: Annotated[str | None, Option("ATTR", "Give the figures for these groups.", SCORING, "Groups")]
+    runs: Annotated[int, Interval(ge=1, le=1000), Option(
+        "N", "How often the whole campaign is played.", SCORING, "Runs", "5", default=5)]
+    max_per_user: Annotated[Count | Attribute | None, Option(
+        "N|ATTR", "The most tasks for one person, in all.", LIMITS, "Most per {user}", "no cap")]
+    available: Annotated[Listed, Option("FILE", "The people who can be asked, one id a line.", LIMITS)]
+    time_limit: Annotated[Seconds, Option("SECONDS", "For each round's plan.", SEARCH, default=3.0)]
+    seed: Seed
 # fmt: on
 
 
@@ -213,5 +266,3 @@ OBJECTIVES = {
 def objectives_that(trait: str) -> str:
     """Their names, as an SQL list."""
     return str([name for name, listing in OBJECTIVES.items() if getattr(listing, trait)])
-
-

@@ -22,11 +22,11 @@ from curator.compute.graph.minimums import Minimums
 from curator.compute.graph.sample import SIDES
 from curator.control import OnProgress, Progress, StopSignal, raise_if_stopped
 from curator.errors import InputError
+from curator.output.result import as_json
 from curator.planning.check import Checked, broken_rules, check
 from curator.planning.context import PlanContext, folded, prepare, unfolded
 from curator.planning.diagnosis import Diagnosis, refusal, refuse_overspending
 from curator.planning.effect import shown_bound, workload_of
-from curator.output.result import as_json
 from curator.planning.effort import Effort
 from curator.planning.job import Found, Job, run, run_in_child
 from curator.planning.lists import matched
@@ -173,7 +173,9 @@ def record(context: PlanContext, plan: Checked, also: Extra | None = None) -> in
     refuse_overspending(context, plan)
     request, tasks, response = context.request, plan.tasks, plan.problem.response
     told = objective_named(request.objective).describe(context, plan)
-    result = as_json(workload_of(context, plan)) | {"bound": 0} | as_json(told.figures) | plan.solution.figures
+    result = (
+        as_json(workload_of(context, plan)) | {"bound": 0} | as_json(told.figures) | plan.solution.figures
+    )
     cut_by = None if plan.optimal else plan.solution.cut_by
     result |= {"optimal": plan.optimal, "stopped": cut_by is not None, "cut_by": cut_by}
     nothing = pl.lit(None, pl.Float64)

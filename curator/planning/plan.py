@@ -14,8 +14,8 @@ from curator.files import apart_from, written_whole
 from curator.options import flag
 from curator.output.blocks import Block, Caution, Chart, Column, NextStep, Table, plain
 from curator.output.charts import ResultChart, bar_chart
-from curator.output.result import INLINE, NOT_IN_JSON, Result, as_json
-from curator.planning.effect import Effect, Number, Workload, if_present
+from curator.output.result import IF_PRESENT, INLINE, Result, as_json
+from curator.planning.effect import Effect, Number, Workload
 from curator.planning.objectives import objective_named
 from curator.planning.options import OBJECTIVES, Listing
 from curator.store.database import Database
@@ -45,15 +45,21 @@ class PlanFigures(Workload):
     optimal: bool
     stopped: bool = False
     cut_by: Literal["stop", "time", "death"] | None = None
-    kept_from: int | None = if_present()  # the unsent plan whose tasks a search did not beat
-    displaced: Displaced | None = if_present()  # a better one, whose tasks would not do
-    handed_over: int | None = if_present()  # the tasks that expired, and that these stand in for
-    live: bool | None = if_present()
+    kept_from: int | None = field(
+        default=None, metadata=IF_PRESENT
+    )  # the unsent plan whose tasks a search did not beat
+    displaced: Displaced | None = field(
+        default=None, metadata=IF_PRESENT
+    )  # a better one, whose tasks would not do
+    handed_over: int | None = field(
+        default=None, metadata=IF_PRESENT
+    )  # the tasks that expired, and that these stand in for
+    live: bool | None = field(default=None, metadata=IF_PRESENT)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Plan(PlanFigures, Result):
-    """A stored plan. `details` are its objective's own figures, and `options` the keywords that ask for it."""
+    """A stored plan. `details` are its objective's own figures."""
 
     details: Any = field(metadata=INLINE)
     _options: dict[str, Any]
@@ -144,13 +150,17 @@ class Plan(PlanFigures, Result):
     def _repr_html_(self) -> str:
         from curator.output.documents import notebook_html
 
-        tasks = Table("Tasks", [Column(name, name, is_text=True) for name in self.tasks.columns], self.tasks, 0)
+        tasks = Table(
+            "Tasks", [Column(name, name, is_text=True) for name in self.tasks.columns], self.tasks, 0
+        )
         return notebook_html([*self.blocks(), tasks, *(Chart(*named) for named in self.charts.items())])
 
     def beside(self, other: "Plan") -> Table:
         """The two plans' figures and options, side by side."""
         ours, theirs = self._compared(), other._compared()
-        rows = [{"what": label, "theirs": theirs.get(label), "ours": ours.get(label)} for label in ours | theirs]
+        rows = [
+            {"what": label, "theirs": theirs.get(label), "ours": ours.get(label)} for label in ours | theirs
+        ]
         columns = [
             Column("", "what"),
             Column(f"plan {other.plan_id}", "theirs"),

@@ -17,7 +17,7 @@ MAX_TASKS = 50_000_000
 
 @dataclass(frozen=True, eq=False)
 class Floor:
-    """At least `least` of these nodes must end in the core. `limit` is the option that asks for it, if any."""
+    """At least `least` of these nodes must end in the core. `limit` names any option that asks for it."""
 
     nodes: Ints
     least: int

@@ -1,20 +1,17 @@
 """An objective and its options, gathered from keywords and a limits file, and checked."""
 
-import difflib
 import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
-from pydantic import TypeAdapter, ValidationError
-
 from curator.compute.graph.minimums import Minimums
 from curator.data.readers import read_text
 from curator.errors import InputError
+from curator.options import checked, declared, flag
 from curator.planning.objectives import objective_named
 from curator.planning.options import DEFAULT_SECONDS, OBJECTIVES, PlanOptions
-from curator.options import checked, declared, flag
 from curator.text import quoted
 
 GOALS = {"budget", "coverage"}
@@ -106,6 +103,8 @@ def _read_limits(path: Path) -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in content.items():
         flat |= value if isinstance(value, dict) else {key: value}
-    limits = checked(OPTIONS, {key.lower().strip("-").replace("-", "_"): flat[key] for key in flat}, f"{path}: ")
+    limits = checked(
+        OPTIONS, {key.lower().strip("-").replace("-", "_"): flat[key] for key in flat}, f"{path}: "
+    )
     files = (name for name in limits if OPTIONS[name].metavar == "FILE" and isinstance(limits[name], str))
     return limits | {name: path.parent / Path(limits[name]).expanduser() for name in files}

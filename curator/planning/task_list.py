@@ -1,20 +1,18 @@
 """`plan check`: what a list of tasks that a person edited breaks and achieves."""
 
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any, TypedDict
 
 import numpy as np
 import polars as pl
 
 from curator.compute.graph.sample import Ints
-from curator.planning.check import Checked, Fault, broken_rules, check
-from curator.planning.context import PlanContext, folded, prepare
-from collections.abc import Iterator
-from dataclasses import dataclass, field
 from curator.errors import UnmetError
 from curator.output.blocks import Block, Caution, Sentence
 from curator.output.result import INLINE, NOT_IN_JSON, Result, figure
+from curator.planning.check import Checked, Fault, broken_rules, check
+from curator.planning.context import PlanContext, folded, prepare
 from curator.planning.effect import Effect, Workload, effect_of, workload_of
 from curator.planning.history import History
 from curator.planning.lists import matched
@@ -23,7 +21,7 @@ from curator.planning.pipeline import record
 from curator.planning.plan import Plan
 from curator.planning.problem import Solved
 from curator.planning.reductions import with_recruits
-from curator.planning.request import GOALS, RANKS, Request, gathered
+from curator.planning.request import GOALS, RANKS, Request
 from curator.store.snapshot import Snapshot
 from curator.text import count, some
 

@@ -136,13 +136,14 @@ def test_a_plan_is_not_stored_over_data_that_changed(survey):
 def test_ctrl_c_keeps_the_best_plan(project):
     script = """
 import os, signal, sys
-from rich.progress import Progress
 from curator.cli.app import main
+from curator.planning import pipeline
+signal.signal(signal.SIGINT, signal.default_int_handler)
 sent = []
-def update(self, task, description, **_):
-    if "gain 0" not in description and "gain" in description and not sent:
+def report(found):
+    if found.gain and not sent:
         sent.append(os.kill(os.getpid(), signal.SIGINT))
-Progress.update = update
+pipeline._reporter = lambda *_: report
 main(sys.argv[1:])"""
     options = ["--rank", "9", "--budget", "70", "--response-rate", "0.8"]
     done = subprocess.run(

@@ -8,7 +8,8 @@ import polars as pl
 import pytest
 
 from curator import InputError, NoPlanError, Project
-from curator.planning.options import CoreOptions, declared, flag
+from curator.options import declared, flag
+from curator.planning.options import CoreOptions
 from curator.planning.request import gathered
 from tests.planning.conftest import survey_frames
 

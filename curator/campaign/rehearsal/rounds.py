@@ -4,7 +4,6 @@ import heapq
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from numbers import Integral, Real
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -13,7 +12,6 @@ from curator.compute.graph.cores import neighbours_within
 from curator.compute.graph.sample import SIDES
 from curator.compute.pairing.market import Market
 from curator.control import StopSignal, raise_if_stopped
-from curator.errors import InputError
 from curator.planning.effort import Effort
 from curator.planning.objectives import solve
 from curator.planning.problem import Blocked, Pairs, Problem, Response
@@ -190,7 +188,9 @@ class InRounds:
 
     def notes(self, problem: Problem) -> list[str]:
         out = len(problem.outstanding)
-        late = [f"Every strategy also gets what comes back of {count(out, 'tasks')} still out."] if out else []
+        late = (
+            [f"Every strategy also gets what comes back of {count(out, 'tasks')} still out."] if out else []
+        )
         return [
             f"The budget is spent over {count(self.rounds, 'rounds')}. Passive data gets it all as answers.",
             *late,

@@ -1,30 +1,27 @@
 """`simulate`: every strategy played several times, and the figures."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from curator.campaign.rehearsal.rounds import Contest, Script, typical_tasks
 from curator.campaign.rehearsal.truth import Truth, ValuedPairs
-from curator.compute.graph.sample import SIDES, Ints, Kind, Mask, SampleGraph, Side, distinct_sides
+from curator.compute.graph.sample import SIDES, Ints, Mask, SampleGraph, Side, distinct_sides
 from curator.control import OnProgress, Progress
 from curator.errors import InputError
-from curator.output.charts import ResultChart, line_chart
-from collections.abc import Callable
 from curator.output.blocks import Block, Chart, Column, Headline, Sentence, Table
+from curator.output.charts import line_chart
 from curator.output.result import NOT_IN_JSON, Result, json_key
-from curator.planning.effect import exclusions
-from curator.text import amount
 from curator.planning.context import PlanContext, prepare
+from curator.planning.effect import amount, exclusions
 from curator.planning.history import History
 from curator.planning.objectives import objective_named
 from curator.planning.problem import Pairs, Problem
 from curator.planning.request import Request
 from curator.store.snapshot import Snapshot
-from curator.text import count, exclusions, percent
+from curator.text import count, percent
 
 USUAL_RESPONSE = 0.8
 MAX_TASKS = 1_000_000
@@ -54,7 +51,9 @@ class Rehearsal(Result):
     by_strategy: dict[str, dict[str, float]] = field(init=False, repr=False, metadata=json_key("strategies"))
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "by_strategy", {row.pop("strategy"): row for row in self.strategies.to_dicts()})
+        object.__setattr__(
+            self, "by_strategy", {row.pop("strategy"): row for row in self.strategies.to_dicts()}
+        )
 
     @property
     def strategies(self) -> pl.DataFrame:
@@ -85,7 +84,9 @@ class Rehearsal(Result):
         yield Chart("gain", line_chart("Each strategy's mean gain.", lines, "Round", "New to the core"))
         yield self._by_group("Coverage", "coverage", percent)
         if "gap" in self.runs.columns:
-            errors = [Column(key.replace("_", " "), key, _error) for key in ("true_error", "test_error", "gap")]
+            errors = [
+                Column(key.replace("_", " "), key, _error) for key in ("true_error", "test_error", "gap")
+            ]
             title = "Root mean squared error: true on unobserved cells, test on a held-out tenth of the data"
             yield Table(title, [columns[0], *errors], self.strategies)
             yield self._by_group("True error", "true_error", _error)
@@ -142,7 +143,9 @@ def run_rehearsal(
 def _playable(problem: Problem, keeps_goals: bool) -> tuple[Problem, list[str]]:
     if min(typical_tasks(problem), problem.graph.num_users * problem.graph.num_items) > MAX_TASKS:
         raise InputError(f"A rehearsal plays at most {MAX_TASKS:,} tasks.", "Lower --budget.")
-    notes = ["Pins and recruits are left out of a rehearsal."] if problem.pinned or problem.max_recruits else []
+    notes = (
+        ["Pins and recruits are left out of a rehearsal."] if problem.pinned or problem.max_recruits else []
+    )
     if not keeps_goals and (problem.floors or problem.worst_first or problem.quota):
         problem = replace(problem, floors=(), worst_first=(), quota=None)
         notes.append("Floors, must-haves and quotas are left out of a rehearsal in rounds.")

@@ -4,7 +4,6 @@ import math
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from numbers import Integral, Real
 from typing import Protocol
 
 import numpy as np
@@ -18,7 +17,6 @@ from curator.campaign.serving.dispatch.turnout import USUAL_STAY
 from curator.compute.graph.kernels import peel_to_thresholds
 from curator.compute.graph.sample import Ints
 from curator.control import raise_if_stopped
-from curator.errors import InputError
 from curator.planning.effort import Effort
 from curator.planning.objectives import solve
 from curator.planning.problem import Blocked, Pairs, Problem

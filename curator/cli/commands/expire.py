@@ -6,8 +6,8 @@ import typer
 
 from curator.cli.options import CAMPAIGN, AsJson, ProjectPath
 from curator.cli.output import print_json, say
-from curator.cli.plan_output import print_plan
 from curator.errors import InputError
+from curator.output.terminal import print_blocks
 from curator.text import count
 
 
@@ -31,8 +31,8 @@ def expire(
             raise InputError("--hand-over takes all of a person's tasks.", "Give it with --user ID alone.")
         plan = Project.open(project).hand_over(user)
         figures = plan.to_dict()
-        print_json({"expired": figures["handed_over"], **figures}) if as_json else print_plan(
-            plan, project, None
+        print_json({"expired": figures["handed_over"], **figures}) if as_json else print_blocks(
+            plan.blocks(), [project]
         )
         return
     expired = Project.open(project).expire(round=round, older_than=older_than, user=user or None)

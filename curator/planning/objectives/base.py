@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from curator.compute.graph.sample import Ints, Side
 from curator.output.blocks import Block, Headline, Sentence
-from curator.text import amount, count
 from curator.planning.check import Checked, Fault
 from curator.planning.effort import Effort
 from curator.planning.problem import Problem, Solved, Value

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,16 +10,14 @@ import numpy as np
 from curator.compute.graph.minimums import Minimums
 from curator.compute.pairing.assignment import assign
 from curator.compute.pairing.market import Market
-from dataclasses import dataclass
-from curator.output.blocks import Block, Sentence, Headline
-from curator.output.result import as_json
-from curator.planning.effect import if_present, workload_of
-from curator.planning.objectives.core import CoreEffect
+from curator.output.blocks import Block, Sentence
+from curator.output.result import IF_PRESENT, as_json
 from curator.planning.check import Checked, Fault
+from curator.planning.effect import workload_of
 from curator.planning.effort import Effort
 from curator.planning.incumbent import Incumbent
-from curator.planning.objectives.base import Description, Figures
-from curator.planning.objectives.core import CHOOSERS, CoreObjective
+from curator.planning.objectives.base import Description
+from curator.planning.objectives.core import CHOOSERS, CoreEffect, CoreObjective
 from curator.planning.polish import polished
 from curator.planning.problem import MAX_TASKS, Blocked, Pairs, Problem, Solution, Solved, Value
 from curator.planning.reductions import (
@@ -36,8 +34,8 @@ from curator.planning.response import SEARCH, Margins, Trial
 
 if TYPE_CHECKING:
     from curator.planning.context import PlanContext
-    from curator.planning.request import Request
     from curator.planning.plan import Plan
+    from curator.planning.request import Request
 
 CONFIDENCES = (0.5, 0.7, 0.8, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995, 0.998, 0.9995, 0.9999)
 DRAWS = 500
@@ -206,7 +204,7 @@ _search = chain(
 
 @dataclass(frozen=True, kw_only=True)
 class ConnectEffect(CoreEffect):
-    connectivity_bound: int | None = if_present()
+    connectivity_bound: int | None = field(default=None, metadata=IF_PRESENT)
 
 
 class Connect(CoreObjective):

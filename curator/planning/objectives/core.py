@@ -13,12 +13,12 @@ from curator.options import flag
 from curator.output.blocks import Block, Headline, Sentence
 from curator.output.result import as_json
 from curator.planning.check import Checked, Fault, broken_rules
-from curator.planning.effect import Effect, effect_of, shown_bound
+from curator.planning.effect import Effect, amount, effect_of, shown_bound
 from curator.planning.objectives.base import Description, Objective
 from curator.planning.problem import MAX_TASKS, Floor, Problem, Value
 from curator.planning.reductions import certain
 from curator.planning.response import SEARCH, Trial, share_met
-from curator.text import amount, count, singular
+from curator.text import count, singular
 
 if TYPE_CHECKING:
     import polars as pl
@@ -112,7 +112,8 @@ class CoreObjective(Objective):
         gain = "gain" if plan.problem.weights is None else "weighted_gain"
         bound_on = gain if context.problem.maximises else "cost" if context.request.has_prices else "tasks"
         return Description(
-            as_json(effect_of(context, plan)) | {"bound": shown_bound(context, plan.bound), "bound_on": bound_on},
+            as_json(effect_of(context, plan))
+            | {"bound": shown_bound(context, plan.bound), "bound_on": bound_on},
             _reasons(plan, context.snapshot.nouns, self.usual_reason),
             context.request.given(),
             {side: np.flatnonzero(gained[graph.nodes(side)]) for side in distinct_sides(graph.kind)},
@@ -139,8 +140,12 @@ def _proof(plan: "Plan", effect: CoreEffect) -> str:
         if plan.optimal:
             return f"That is proven {'the cheapest' if is_priced else 'the fewest'}."
         which = "With as few recruits, no plan" if effect.recruits else "No plan"
-        return f"{which} can do it {f'for less than {bound}' if is_priced else f'in fewer than {bound} tasks'}."
-    gain, value = ("gain", plan.gain) if effect.weighted_gain is None else ("weighted gain", effect.weighted_gain)
+        return (
+            f"{which} can do it {f'for less than {bound}' if is_priced else f'in fewer than {bound} tasks'}."
+        )
+    gain, value = (
+        ("gain", plan.gain) if effect.weighted_gain is None else ("weighted gain", effect.weighted_gain)
+    )
     if plan.optimal:
         fair = " a plan as fair" if effect.unconstrained else ""
         return f"A {gain} of {amount(value)} is proven the most that this budget allows{fair}."
@@ -196,5 +201,3 @@ def _need(noun: str, lacks: int, asked: int, promised: bool) -> str:
     margin = f", asked {asked} in case some go unanswered" if asked > lacks else ""
     again = ", as the last round fell short" if promised else ""
     return f"the {noun} needs {lacks} more{margin}{again}" if lacks else ""
-
-

@@ -19,13 +19,13 @@ from curator.compute.graph.minimums import Minimums
 from curator.compute.graph.sample import SIDES, Ints, Mask
 from curator.errors import InputError, NoPlanError
 from curator.notices import notice
+from curator.options import flag
+from curator.output.result import as_json
 from curator.planning.check import Checked
 from curator.planning.context import PlanContext, prepare
 from curator.planning.effect import workload_of
-from curator.output.result import as_json
 from curator.planning.limits import per_row
 from curator.planning.objectives import objective_named
-from curator.options import flag
 from curator.planning.pipeline import find_plan
 from curator.planning.problem import Pairs, Problem, Solution
 from curator.planning.request import Request, gathered

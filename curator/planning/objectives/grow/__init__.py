@@ -1,21 +1,17 @@
 """`plan grow`: the most worth new to the core for a budget, or the floors at least cost."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from curator.errors import InputError
-from dataclasses import dataclass
-from curator.output.blocks import Block, Sentence, Headline
-from curator.output.result import as_json
-from curator.planning.effect import if_present, workload_of
-from curator.planning.objectives.core import CoreEffect
+from curator.output.blocks import Block, Sentence
+from curator.output.result import IF_PRESENT
 from curator.planning.check import Checked
 from curator.planning.effort import Effort
-from curator.planning.objectives.base import Figures
-from curator.planning.objectives.core import CoreObjective
+from curator.planning.objectives.core import CoreEffect, CoreObjective
 from curator.planning.objectives.grow.hedges import hedged
 from curator.planning.objectives.grow.search import grow
 from curator.planning.objectives.grow.worst_first import GroupLevels, worst_first
@@ -33,15 +29,15 @@ from curator.planning.reductions import (
 
 if TYPE_CHECKING:
     from curator.planning.context import PlanContext
-    from curator.planning.request import Request
     from curator.planning.plan import Plan
+    from curator.planning.request import Request
 
 _search = chain(worst_first, recruits, pins, non_response(hedged), tasks_still_out, quota_first, last=grow)
 
 
 @dataclass(frozen=True, kw_only=True)
 class GrowEffect(CoreEffect):
-    eventual_gain: int | None = if_present()
+    eventual_gain: int | None = field(default=None, metadata=IF_PRESENT)
 
 
 class Grow(CoreObjective):
@@ -106,7 +102,7 @@ class Grow(CoreObjective):
         if effect.eventual_gain is not None:
             yield Sentence(f"With the later rounds it aims at a gain of {effect.eventual_gain:,}.")
         elif not (plan.size or effect.outstanding or plan.live) and effect.coverage_before < 1:
-            yield Sentence("`curator plan curve` shows what larger budgets buy.")
+            yield Sentence("`curator plan curve` shows what larger budgets buy.", private=True)
 
 
 OBJECTIVE = Grow()

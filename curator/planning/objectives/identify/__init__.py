@@ -1,28 +1,25 @@
 """`plan identify`: the fewest tasks that leave a generic matrix of the assumed rank no free direction."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from curator.compute.graph.cores import core_mask
 from curator.compute.rigidity.exact import with_generic_points
 from curator.compute.rigidity.freedom import freedom
-from dataclasses import dataclass
-from curator.output.blocks import Block, Sentence, Headline
-from curator.output.result import as_json
-from curator.planning.effect import if_present, workload_of
-from curator.planning.objectives.core import CoreEffect
+from curator.output.blocks import Block, Sentence
+from curator.output.result import IF_PRESENT
 from curator.planning.check import Checked
 from curator.planning.effort import Effort
-from curator.planning.objectives.base import Figures
-from curator.planning.objectives.core import CHOOSERS, CoreObjective
+from curator.planning.objectives.core import CHOOSERS, CoreEffect, CoreObjective
 from curator.planning.objectives.identify.stages import identify, timer
 from curator.planning.problem import Problem, Solved, Value
 from curator.planning.reductions import as_if_answered, tasks_still_out
 from curator.text import count
 
 if TYPE_CHECKING:
-    from curator.planning.request import Request
     from curator.planning.plan import Plan
+    from curator.planning.request import Request
 
 MAX_RECOUNTED_CELLS = 20_000
 
@@ -35,7 +32,7 @@ class IdentifyEffect(CoreEffect):
     free_directions_removed: int | None = None
     free_directions_left: int | None = None
     free_directions_left_bounds: tuple[int, int] | None = None
-    expected_free_directions_left: float | None = if_present()
+    expected_free_directions_left: float | None = field(default=None, metadata=IF_PRESENT)
 
 
 class Identify(CoreObjective):
@@ -70,7 +67,9 @@ class Identify(CoreObjective):
             free = count(effect.free_directions, "free directions")
             yield Sentence(f"Of {free} in the matrix, {left:,} would be left.")
         if (expected := effect.expected_free_directions_left) is not None:
-            yield Sentence(f"As no extra tasks are asked, expect {expected:,.0f}; plan again after collecting.")
+            yield Sentence(
+                f"As no extra tasks are asked, expect {expected:,.0f}; plan again after collecting."
+            )
 
 
 def _each_removes_one(plan: Checked) -> bool:

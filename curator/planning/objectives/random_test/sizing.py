@@ -13,7 +13,7 @@ from curator.compute.sampling.limits import DrawLimits, DrawSide
 from curator.data.predictions.cells import cells_of
 from curator.data.predictions.frames import CANDIDATES_PER_TASK
 from curator.errors import InputError, NoPlanError
-from curator.text import amount
+from curator.planning.effect import amount
 from curator.planning.objectives.random_test.forecast import Forecast
 from curator.planning.objectives.random_test.framing import DrawField, Framer
 from curator.planning.problem import Pairs

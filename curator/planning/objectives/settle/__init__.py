@@ -1,7 +1,7 @@
 """`plan settle`: more labels for the items still in doubt, from the workers who have proved good."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,10 +9,10 @@ import polars as pl
 
 from curator.compute.consensus import Consensus
 from curator.errors import InputError
+from curator.output.blocks import Block, Headline, Sentence
 from curator.planning.check import Checked
-from curator.planning.effect import remarks, size, workload
 from curator.planning.effort import Effort
-from curator.planning.objectives.base import Description, Figures, Objective
+from curator.planning.objectives.base import Description, Objective
 from curator.planning.objectives.settle.asking import Doubts, next_labels
 from curator.planning.problem import Problem, Solution, Solved
 from curator.store.snapshot import Snapshot
@@ -20,9 +20,25 @@ from curator.text import count, percent
 
 if TYPE_CHECKING:
     from curator.planning.context import PlanContext
+    from curator.planning.plan import Plan
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settling:
+    confidence: float
+    ceiling: float = 1
+    items: int
+    in_doubt: int
+    items_asked: int
+    outstanding: int
+    accuracy_asked: float | None
+    accuracy_of_all: float | None
+    rank: None = None
+    recruits: int = 0
 
 
 class Settle(Objective):
+    details = Settling
     in_child = keeps_order = False
 
     def pose(self, context: "PlanContext") -> Problem:
@@ -40,18 +56,16 @@ class Settle(Objective):
     def describe(self, context: "PlanContext", plan: Checked) -> Description:
         doubts: Doubts = plan.problem.details
         tasks, askable = plan.tasks, plan.problem.rules.available
-        figures = {
-            "rank": None,
-            "recruits": 0,
-            "confidence": doubts.enough,
-            "ceiling": doubts.ceiling,
-            "items": len(doubts.confidence),
-            "in_doubt": len(doubts.items),
-            "items_asked": len(np.unique(tasks.items)),
-            "outstanding": len(plan.problem.outstanding),
-            "accuracy_asked": float(doubts.accuracy[tasks.users].mean()) if len(tasks) else None,
-            "accuracy_of_all": float(doubts.accuracy[askable].mean()) if askable.any() else None,
-        }
+        figures = Settling(
+            confidence=doubts.enough,
+            ceiling=doubts.ceiling,
+            items=len(doubts.confidence),
+            in_doubt=len(doubts.items),
+            items_asked=len(np.unique(tasks.items)),
+            outstanding=len(plan.problem.outstanding),
+            accuracy_asked=float(doubts.accuracy[tasks.users].mean()) if len(tasks) else None,
+            accuracy_of_all=float(doubts.accuracy[askable].mean()) if askable.any() else None,
+        )
         sure, right = (
             np.floor(100 * share).astype(int)
             for share in (doubts.confidence[tasks.items], doubts.accuracy[tasks.users])
@@ -60,27 +74,34 @@ class Settle(Objective):
         reasons = pl.DataFrame({"sure": sure, "right": right}).select(reason=reason)["reason"]
         return Description(figures, reasons, context.request.given())
 
-    def sentences(self, figures: Figures) -> Iterator[str]:
-        items, enough = count(figures["items"], figures["nouns"]["items"]), percent(figures["confidence"])
-        doubt = f"Of {items}, {figures['in_doubt']:,} have a label that is less than {enough} sure."
-        if not figures["in_doubt"]:
-            yield f"Every label is at least {enough} sure, so no tasks are planned."
-        elif not figures["tasks"]:
-            yield f"{doubt} No tasks are planned: the limits, or the labels asked for so far, leave none."
-        else:
-            yield f"{doubt} {size(figures)} would ask about {figures['items_asked']:,} of them."
-            asked, everyone = percent(figures["accuracy_asked"]), percent(figures["accuracy_of_all"])
-            right = f"They are right about {asked} of the time, against {everyone} for all who can be asked."
-            yield " ".join([*workload(figures), right])
-            yield "Where the new labels disagree, doubt will remain. Collect them, and plan again."
-        if (ceiling := figures.get("ceiling", 1)) <= figures["confidence"]:
-            yield (
-                f"No label of this job can be more than {percent(ceiling)} sure, so none is asked about once "
-                "it is nearly that. Gold items, in the attribute `gold`, can raise that limit."
+    def blocks(self, plan: "Plan") -> Iterator[Block]:
+        own: Settling = plan.details
+        items, enough = count(own.items, plan.nouns["items"]), percent(own.confidence)
+        doubt = f"Of {items}, {own.in_doubt:,} have a label that is less than {enough} sure."
+        if not own.in_doubt:
+            yield Headline(f"Every label is at least {enough} sure, so no tasks are planned.")
+        elif own.accuracy_asked is None or own.accuracy_of_all is None:
+            yield Headline(
+                f"{doubt} No tasks are planned: the limits, or the labels asked for so far, leave none."
             )
-        if out := figures["outstanding"]:
-            yield f"It counts on {count(out, 'tasks')} sent earlier; `curator expire` gives them up."
-        yield " ".join(remarks(figures))
+        else:
+            yield Headline(f"{doubt} {plan.size_in_words} would ask about {own.items_asked:,} of them.")
+            yield from plan.load_blocks()
+            asked, everyone = percent(own.accuracy_asked), percent(own.accuracy_of_all)
+            yield Sentence(
+                f"They are right about {asked} of the time, against {everyone} for all who can be asked."
+            )
+            yield Sentence("Where the new labels disagree, doubt will remain. Collect them, and plan again.")
+        if own.ceiling <= own.confidence:
+            yield Sentence(
+                f"No label of this job can be more than {percent(own.ceiling)} sure, so none is asked about "
+                "once it is nearly that. Gold items, in the attribute `gold`, can raise that limit."
+            )
+        if out := own.outstanding:
+            yield Sentence(
+                f"It counts on {count(out, 'tasks')} sent earlier; `curator expire` gives them up."
+            )
+        yield from plan.remarks()
 
     def refuse_edits(self) -> None:
         raise InputError(
