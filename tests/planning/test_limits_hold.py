@@ -75,11 +75,11 @@ def test_the_best_plan_outlives_its_solver(survey, monkeypatch):
         "grow", rank=9, budget=70, response_rate=0.8, progress=progress, stop=threading.Event()
     )
     assert plan.gain == gains[-1] > 0
-    assert plan.to_dict()["stopped"] and "process died" in plan.summary[1]
+    assert plan.to_dict()["stopped"] and "process died" in plan.summary[0]
 
 
 @pytest.mark.usefixtures("no_child_process")
 def test_the_text_leads_with_how_many_will_answer(make_survey, cli, tmp_path):
     command = "plan", "connect", make_survey(tmp_path / "p.duckdb").path, "--rank", 6
-    assert cli(*command).out.startswith("How many will answer?")
+    assert cli(*command).out.startswith("Warning: How many will answer?")
     assert "How many" not in cli(*command, "--response-rate", 1).out

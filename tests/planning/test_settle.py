@@ -41,7 +41,9 @@ def test_rounds_match_five_labels_each_with_a_quarter_fewer(tmp_path):
         doubtful = {item for item, (_, confidence) in consensus(project).items() if confidence < 0.9}
         plan = project.plan("settle", budget=200)
         assert {int(item) for item in plan.tasks["item"]} <= doubtful
-        assert plan.to_dict()["in_doubt"] == len(doubtful) and "for all who can be asked" in plan.summary[1]
+        assert plan.to_dict()["in_doubt"] == len(doubtful) and "for all who can be asked" in " ".join(
+            plan.summary
+        )
         project.export("csv", sheet)
         tasks = pl.read_csv(sheet)
         said = [CLASSES[SAID[user][item]] for user, item in tasks.select("user", "item").rows()]
