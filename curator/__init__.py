@@ -27,7 +27,7 @@ _LATE = {
     "Links": "campaign.serving.linking",
     "ModelVerdict": "findings.verdict.result",
     "Plan": "planning.plan",
-    "PlanCheck": "planning.plan",
+    "PlanCheck": "planning.task_list",
     "PlanOptions": "planning.options",
     "Preview": "data.results",
     "Project": "project",
@@ -74,7 +74,7 @@ if TYPE_CHECKING:
     from curator.planning.explanation import Explanation as Explanation
     from curator.planning.options import PlanOptions as PlanOptions
     from curator.planning.plan import Plan as Plan
-    from curator.planning.plan import PlanCheck as PlanCheck
+    from curator.planning.task_list import PlanCheck as PlanCheck
     from curator.project import Project as Project
 else:
 
