@@ -35,9 +35,9 @@ STALE = Caution("Stale: the data has changed since these worlds were found.")
 UNMET = UnmetError("The worlds are not within the stated tolerances.")
 
 _PART_COLUMNS = {
-    "median_max_nae": "Worst case: median",
+    "median_max_nae": "Worst: median",
     "area_max_nae": "mean",
-    "median_pairwise_nae": "Pairwise: median",
+    "median_pairwise_nae": "Pairs: median",
     "area_pairwise_nae": "mean",
 }
 _FIRST_ROWS = json_form(methodcaller("head", ROWS_IN_JSON))
@@ -213,7 +213,7 @@ class WorldsReport(Result):
         yield Table("Gaps, from 0 to 1", [Column("Cells", "part"), *columns], parts)
         groups = sorted(self.groups.items(), key=lambda group: -group[1]["area_max_nae"])
         rows = [{"part": name, **each} for name, each in groups]
-        yield Table("Gaps by group", [Column(self.group or "", "part"), *columns], rows)
+        yield Table("By group", [Column(self.group or "", "part"), *columns], rows)
         points = [Column(f"{point / 100:.2f}", str(point), "{:.0%}".format) for point in CURVE_POINTS]
         shares = [
             {"curve": CURVES[kind], "part": part_name(part, self.condition)}
@@ -222,7 +222,7 @@ class WorldsReport(Result):
             for part, curve in curves.items()
         ]
         named = [Column("Curve", "curve"), Column("Cells", "part", is_text=True)]
-        yield Table("Cells within a gap", [*named, *points], shares)
+        yield Table("Within a gap", [*named, *points], shares)
 
     def _disputed_tables(self) -> Iterator[Table]:
         user, item = (singular(self.nouns[side]).capitalize() for side in SIDES)
@@ -232,10 +232,12 @@ class WorldsReport(Result):
             columns = [Column(heading, "id", side=side)]
             columns += [Column("Label", "label", is_text=True)] if rows["label"].count() else []
             columns += [Column("In the core", "in_core"), Column("Mean worst case", "disagreement", gap)]
-            yield Table(f"Disputed {self.nouns[cast(Side, side)]}", columns, rows, ROWS_PRINTED)
+            yield Table(
+                f"{self.nouns[cast(Side, side)].capitalize()} most disputed", columns, rows, ROWS_PRINTED
+            )
         ends = [Column("Lowest", "low"), Column("Highest", "high"), Column("Gap", "nae", gap)]
         columns = [Column(user, "user"), Column(item, "item", is_text=True), *ends]
-        yield Table("Disputed cells", columns, self.disputed, ROWS_PRINTED)
+        yield Table("Cells most disputed", columns, self.disputed, ROWS_PRINTED)
 
 
 @dataclass(frozen=True)

@@ -32,16 +32,16 @@ async def test_worlds_fill_the_curves_and_the_map_and_open_a_cell(use, small, cl
         await user.fill(worlds=4)
         await user.press("enter")
         stored = Project.open(small).stored_worlds()
-        assert user.app.screen.curves == stored.curves
-        assert f"4 worlds at rank 2, on {stored.device}" in user.text
+        assert f"4 worlds of rank 2, found on {stored.device}" in user.text
         await user.press("right", "enter")
-        cell = user.app.screen.cell
-        assert (cell.user, cell.item) in stored.map.select("user", "item").rows()
-        assert f"{cell.low:.2f} to {cell.high:.2f}" in user.text
-        command = user.app.screen.command
-        await user.press("escape", "v", "v", "v", "v", "c", "c", "3", "X", "4")
-        assert "! stale" in user.text
-    assert cli(*shlex.split(command)[1:], "--json").json["high"] == cell.high
+        shown, command = user.text, shlex.split(user.app.screen_stack[-2].status.command)
+        assert tuple(command[-2:]) in stored.map.select("user", "item").rows()
+        await user.press("escape", "v")
+        assert "outside the core" in user.text and "Worst: median" in user.text
+        await user.press("m", "3", "X", "4")
+        assert "! Stale" in user.text
+    cell = cli(*command[1:], "--json").json
+    assert f"{cell['low']:.3g} to {cell['high']:.3g}" in shown
 
 
 async def test_every_study_runs_and_its_command_is_understood(use, small, monkeypatch):
