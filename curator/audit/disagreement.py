@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, fields, replace
 from operator import methodcaller
 from pathlib import Path
-from typing import Any, Self, TypedDict, cast
+from typing import Any, Self, TypedDict
 
 import numpy as np
 import polars as pl
 
 from curator.audit.groups import grouping
 from curator.compute.graph.coverage import depths
-from curator.compute.graph.sample import SIDES, Floats, Ints, Kind, SampleGraph, Side
+from curator.compute.graph.sample import SIDES, Floats, Ints, Kind, SampleGraph, Side, distinct_sides
 from curator.compute.worlds.experiment import Findings, Part, Splits, run, saving
 from curator.compute.worlds.search import Quality
 from curator.compute.worlds.settings import Settings
@@ -227,14 +227,12 @@ class WorldsReport(Result):
     def _disputed_tables(self) -> Iterator[Table]:
         user, item = (singular(self.nouns[side]).capitalize() for side in SIDES)
         gap = "{:.2f}".format
-        for side, heading in [("users", user), ("items", item)][: 1 if self.graph == "undirected" else 2]:
-            rows = getattr(self, side)
-            columns = [Column(heading, "id", side=side)]
+        for side in distinct_sides(self.graph):
+            rows, noun = getattr(self, side), self.nouns[side].capitalize()
+            columns = [Column(singular(noun), "id", side=side)]
             columns += [Column("Label", "label", is_text=True)] if rows["label"].count() else []
             columns += [Column("In the core", "in_core"), Column("Mean worst case", "disagreement", gap)]
-            yield Table(
-                f"{self.nouns[cast(Side, side)].capitalize()} most disputed", columns, rows, ROWS_PRINTED
-            )
+            yield Table(f"{noun} most disputed", columns, rows, ROWS_PRINTED)
         ends = [Column("Lowest", "low"), Column("Highest", "high"), Column("Gap", "nae", gap)]
         columns = [Column(user, "user"), Column(item, "item", is_text=True), *ends]
         yield Table("Cells most disputed", columns, self.disputed, ROWS_PRINTED)

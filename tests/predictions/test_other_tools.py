@@ -117,7 +117,7 @@ def test_labels_are_found_in_any_letter_case(judge, saved, header, row, by):
             "{user},{item},LABEL_{said}",
             None,
             "words",
-            "'LABEL_.', which is none.*heron",
+            "'LABEL_0', which is none.*heron",
         ),
         ("user,item,prediction", "{user},{item},{said}", None, "words", "none of the classes"),
         ("user,item,prediction", "{user},{item},{word:.4}", None, "words", "'hero', which is none"),

@@ -35,6 +35,7 @@ Truth = tuple[Ints, Floats]  # a test's keys, and its answers
 # What toolkits give the cells that they have seen.
 _MASKS = ("-inf", "-Inf", "-INF", "-infinity", "-Infinity")
 _NUMBER = r"(?i)^([-+−]?([\d.,]+(e[-+]?\d+)?|inf|infinity)|true|false)$"
+_AS_LISTS = f"`verdict` and `plan test` judge lists, with --loss {loss_help('lists', planned=True)}."
 _HEAD, _WIDEST_LONG = 200, 5
 _FEWEST_IN_RUNS = 4
 _BETWEEN_ITEMS = r"[^\s,;|\[\]'\"]+"
@@ -124,7 +125,7 @@ class PredictionTable:
             if measure.loss.judges != "lists":
                 raise InputError(
                     f"{self._place(column)} holds ranks, which order the items and predict no value.",
-                    f"Give --loss {loss_help('lists')}, or the model's predicted values.",
+                    f"{_AS_LISTS} Or give the model's predicted values.",
                 )
             return replace(listed, values=-listed.values)
         ranks = [] if is_sure else [each for each in self._candidates() if self._meaning(each) == "rank"]
@@ -135,7 +136,7 @@ class PredictionTable:
                 f"{self._place(column)} holds scores from {listed.values.min():g} to "
                 f"{listed.values.max():g}, which may only order the items. The data's values run from "
                 f"{measure.scale.low:g} to {measure.scale.high:g}.",
-                f"Give --loss {loss_help('lists')}. If they predict the values, {self._naming(column)}.",
+                f"{_AS_LISTS} If they predict the values, {self._naming(column)}.",
             )
         return listed
 

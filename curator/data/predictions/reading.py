@@ -100,7 +100,7 @@ def _with_labels_checked(
     is_stranger = _strangers(labels, scale)
     if not is_stranger.any():
         return model
-    share, first = is_stranger.mean(), quoted(spelling(labels[is_stranger][0]))
+    share, first = is_stranger.mean(), quoted(min(map(spelling, np.unique(labels[is_stranger]))))
     uses_every_class = np.isin(scale.levels, labels).all()
     if share > 0.5 or not (is_named or (uses_every_class and share <= _FEW_STRANGERS)):
         more = " To count such labels as wrong, name their column, as in FILE:COLUMN." if share <= 0.5 else ""
