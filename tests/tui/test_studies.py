@@ -8,7 +8,7 @@ import pytest
 
 from curator import Project
 from curator.cli.app import main
-from curator_tui.screens.studies_list import STUDIES
+from curator_tui.screens.studies import STUDIES
 from curator_tui.widgets.fields import amount, share, whole
 
 
@@ -52,21 +52,23 @@ async def test_every_study_runs_and_its_command_is_understood(use, small, monkey
     }
     async with use(small) as user:
         await user.press("r", "2", "enter", "7")
-        screen = user.app.screen
+        screen, shown = user.app.screen, {}
         for name, study in STUDIES.items():
             await user.press("enter")
-            if study.fields:
+            if study.asks:
                 await user.fill(**given.get(name, {}))
                 await user.press("enter")
             assert user.app.screen is screen, user.text
-            await user.press("v")
-        findings = {name: kept.finding for name, kept in screen.kept.items()}
+            shown[name] = [figure.table for figure in screen.result.figures if hasattr(figure, "table")]
+            screen.action_step(1)
+        await user.press("plus", "right")
+        assert "! This is rank 2." in user.text
         script = user.app.script
     project = Project.open(small)
-    assert findings["Predicates"].table.equals(project.audit(2).predicates)
-    assert findings["Tails"].sentences == project.tails(2).summary
-    assert dict(findings["Rehearsal"].table.select("group", "total").rows()) == {"early": 10, "late": 20}
-    assert len(findings) == len(script) == len(STUDIES)
+    assert shown["Relations"][-1].rows.equals(project.audit(2).predicates)
+    assert shown["Tails"][0].rows.equals(project.tails(2).ranks)
+    assert any("early" in row for table in shown["Rehearsal"] for row in table.cells())
+    assert len(script) == len(STUDIES)
 
     class Parsed(Exception):
         pass

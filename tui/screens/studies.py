@@ -1,28 +1,65 @@
-"""Studies: questions that take a while to answer, each with its sentences and its table."""
+"""Studies: questions that take a while to answer. Each is a command, named in one table."""
 
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
-from textual.containers import Horizontal
-from textual.widgets import Static
 
+from curator.output.blocks import Block, Caution
+
+from ..desk import declaration
 from ..keys import key
-from ..text import Part, press, rich
+from ..text import press
 from ..widgets.bars import Tabs
-from ..widgets.blocks import Pane
-from ..widgets.cells import FrameRows, frame_columns
-from ..widgets.chart import Chart
-from ..widgets.table import TableView
+from ..widgets.blocks import ResultView
 from .page import Page
-from .studies_list import STUDIES, Finding, Study
+
+if TYPE_CHECKING:
+    from curator.output.result import Result
 
 
-class KeptFinding(NamedTuple):
-    finding: Finding
+@dataclass(frozen=True)
+class Study:
+    """Its form shows the options that it `asks`. With none, it runs at once."""
+
     command: str
+    question: str
+    asks: Sequence[str] = ()
+    fixed: Mapping[str, Any] = field(default_factory=dict)  # beside the present rank, which it may unset
+    changes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    without: Sequence[str] = ("min_per_user", "min_per_item")
+
+
+STUDIES = {
+    "Ranks": Study("audit", "What would each rank take?", fixed={"rank": None}),
+    "Tails": Study("tails", "How unevenly are the observations spread?"),
+    "Waiting": Study("waiting", "What if we just wait for more data?", ["coverage"]),
+    "Completability": Study(
+        "audit",
+        "Do the observations pin the matrix down? The core condition is only necessary.",
+        ["cells"],
+        {"completability": True},
+        without=["min_per_user", "min_per_item", "group", "min_per_group", "ranks"],
+    ),
+    "Models": Study("evaluate", "Can a model's test score be trusted?", ["test", "predictions"]),
+    "Rehearsal": Study(
+        "simulate",
+        "How would a campaign go?",
+        ["budget", "rounds", "response_rate"],
+        changes={"budget": {"default": 300}, "response_rate": {"default": "80%"}},
+    ),
+    "Relations": Study("audit", "Which relations of this knowledge graph are covered?"),
+}
+
+
+class Finding(NamedTuple):
+    blocks: list[Block]
+    line: str
     revision: int
-    rank: int
+    rank: int | None
 
 
 class StudiesScreen(Page):
@@ -33,99 +70,64 @@ class StudiesScreen(Page):
         right keys, and press enter to run it. None of them changes the project.
 
         A result stays on screen while you work elsewhere, and says so if the data or the rank has moved
-        since. Tab moves between its text and its table. In a wide table the left and right keys first show
-        its other columns.
+        since. In a wide table the left and right keys first show its other columns.
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         key("enter", "run", "run", "Run this study", id="run-study", priority=True),
-        key("v,right,l", "step(1)", "next study", "Show the next study", id="next-view"),
+        key("right,l", "step(1)", "next study", "Show the next study", id="next-view"),
         key("left,h", "step(-1)", "", "Show the study before", id="last-view"),
     ]
 
     def __init__(self) -> None:
         super().__init__()
-        self.kept: dict[str, KeptFinding] = {}
-        self.study = STUDIES["Ranks"]
+        self.findings: dict[str, Finding] = {}
+        self.tabs, self.result = Tabs({}, next(iter(STUDIES)), "choose", "studies"), ResultView()
 
     def body(self) -> ComposeResult:
-        yield Tabs({name: name for name in STUDIES}, self.study.name, "choose", "studies")
-        with Pane(classes="panel"):
-            yield Static(id="sentences")
-        with Horizontal(id="finding"):
-            yield TableView()
-            yield Chart()
+        yield from (self.tabs, self.result)
 
     def follow(self, data_changed: bool) -> None:
-        self._show()
-
-    def on_resize(self) -> None:
-        self.call_after_refresh(self._show)
+        self.tabs.names = {name: name for name in STUDIES if name != "Relations" or self.view.has_predicates}
+        self.action_choose(self.tabs.current if self.tabs.current in self.tabs.names else next(iter(STUDIES)))
 
     def action_choose(self, name: str) -> None:
-        self.study = STUDIES[name]
-        self.query_one("#studies", Tabs).choose(name)
-        self._show()
+        self.tabs.choose(name)
+        study, finding = STUDIES[name], self.findings.get(name)
+        if finding is None:
+            about = declaration(study.command).help
+            self.result.say((f"{study.question}\n", "bold"), f"{about}\n\n", *press("enter", "run it."))
+        else:
+            self.result.show([*self._staleness(finding), *finding.blocks])
+        self.result.focus()
+        self.shows(finding.line if finding else self.desk.line(study.command, self._fixed(study)))
 
     def action_step(self, by: int) -> None:
-        names = list(STUDIES)
-        self.action_choose(names[(names.index(self.study.name) + by) % len(names)])
+        names = list(self.tabs.names)
+        self.action_choose(names[(names.index(self.tabs.current) + by) % len(names)])
 
     def action_run(self) -> None:
-        study, rank = self.study, self.desk.rank
+        name, revision = self.tabs.current, self.view.revision
+        study, fixed = STUDIES[name], self._fixed(STUDIES[name])
 
-        def command(values: dict[str, Any]) -> str:
-            return self.desk.command(study.verb, **study.keywords(rank, values))
+        def keep(result: "Result", values: dict[str, Any]) -> None:
+            line = self.desk.line(study.command, values | fixed)
+            self.findings[name] = Finding(list(result.blocks()), line, revision, fixed["rank"])
+            self.did(line)
+            self.action_choose(self.tabs.current)
 
-        if study.fields:
-            self.ask(
-                study.name,
-                study.fields,
-                lambda values: self._start(study, rank, values),
-                verb="run",
-                command=command,
-            )
+        if study.asks:
+            form: dict[str, Any] = {"first": study.asks, "without": study.without, "changes": study.changes}
+            self.ask_to_run(study.command, name, keep, fixed=fixed, verb="run", scripted=False, **form)
         else:
-            self._start(study, rank, {})
+            run = partial(self.desk.run, study.command, fixed)
+            self.app.work.start(f"The study of {name.lower()}", run, lambda result: keep(result, {}))
 
-    def _start(self, study: Study, rank: int, values: dict[str, Any]) -> None:
-        desk, keywords, revision = self.desk, study.keywords(rank, values), self.view.revision
+    def _fixed(self, study: Study) -> dict[str, Any]:
+        return {"rank": self.desk.rank, **study.fixed}
 
-        def work(progress: Any, stop: Any) -> Finding:
-            control = {"progress": progress, "stop": stop} if study.is_long else {}
-            return study.read(getattr(desk.project, study.verb)(**keywords, **control))
-
-        def keep(finding: Finding) -> None:
-            self.kept[study.name] = KeptFinding(finding, desk.command(study.verb, **keywords), revision, rank)
-            self.did(self.kept[study.name].command)
-            self._show()
-
-        self.app.work.start(f"The study of {study.name.lower()}", work, keep)
-
-    def _show(self) -> None:
-        study, rank, kept = self.study, self.desk.rank, self.kept.get(self.study.name)
-        finding = kept.finding if kept else Finding([])
-        parts: list[Part] = [study.about, "\n\n", *press("enter", "run it.")]
-        if kept:
-            moved = {
-                "The data has changed": kept.revision != self.view.revision,
-                f"This is rank {kept.rank}": study.needs_rank and kept.rank != rank,
-            }
-            parts = [
-                (f"! {what}. Press enter to run it again.\n", "warning")
-                for what, holds in moved.items()
-                if holds
-            ]
-            roomy = finding.table is None or self.has_class("-tall")
-            parts.append(("\n\n" if roomy else "\n").join(finding.sentences))
-        self.query_one("#sentences", Static).update(rich(*parts))
-        self.query_one(Pane).border_title = study.question
-        table, chart = self.query_one(TableView), self.query_one(Chart)
-        chart.display = finding.plot is not None and self.has_class("-wide")
-        self.set_class(finding.table is None, "no-table")
-        self.set_focus(self.query_one(Pane) if finding.table is None else table)
-        if finding.table is not None:
-            table.show(frame_columns(finding.table), FrameRows(finding.table))
-        if finding.plot is not None:
-            chart.border_title = finding.plot[0]
-            chart.show(*finding.plot[1:])
-        self.shows(kept.command if kept else self.desk.command(study.verb, **study.keywords(rank, {})))
+    def _staleness(self, finding: Finding) -> list[Caution]:
+        if finding.revision != self.view.revision:
+            return [Caution("The data has changed since. Press enter to run it again.")]
+        if finding.rank not in (None, self.desk.rank):
+            return [Caution(f"This is rank {finding.rank}. Press enter to run it again.")]
+        return []
