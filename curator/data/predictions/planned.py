@@ -1,5 +1,7 @@
 """A planned test as the project holds it: the frames of its rounds, its tasks and their answers."""
 
+from collections import Counter
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import accumulate
@@ -35,10 +37,15 @@ class PlannedTest:
     rounds: Ints
     excluded: int
     others: int  # earlier tests, with another frame
+    off_scale: int  # answers that were left out for being on another scale than the rest
 
     @classmethod
-    def latest(cls, snapshot: Snapshot, answered: bool = False) -> Self | None:
-        """The latest that was handed out. With `answered`, tests and rounds that have no answers give way."""
+    def latest(cls, snapshot: Snapshot, scales: Mapping[str | None, Hashable] | None = None) -> Self | None:
+        """The latest that was handed out. To judge by it, give the scale of each wording and of the imports.
+
+        Then only the answers on one scale count, and tests and rounds that have none give way.
+        """
+        answered = scales is not None
         with snapshot.database.reading() as connection:
             if not (tests := drawn_tests.handed_out_tests(connection)):
                 return None
@@ -48,6 +55,7 @@ class PlannedTest:
                 drawn_tests.draws_of(connection, test_id),
                 drawn_tests.tasks_of(connection, test_id),
             )
+        tasks, off_scale = (tasks, 0) if scales is None else _on_one_scale(tasks, scales)
         if answered and len(
             replied := tasks.filter(pl.any_horizontal(pl.col("value", "value_text").is_not_null()))
         ):
@@ -66,6 +74,7 @@ class PlannedTest:
             np.searchsorted([draw.plan_id for draw in draws], tasks["plan_id"].to_numpy()),
             int((keys < 0).sum()),
             len(tests) - 1,
+            off_scale,
         )
 
     @property
@@ -107,6 +116,17 @@ class PlannedTest:
         return due_by(
             len(self.draws), answers / max(min(answers + open_tasks, self.figures["expected_answers"]), 1)
         )
+
+
+def _on_one_scale(tasks: pl.DataFrame, scales: Mapping[str | None, Hashable]) -> tuple[pl.DataFrame, int]:
+    """That of the imported data, which the models learnt, or else the one with the most answers."""
+    answers = Counter(scales[wording] for wording in tasks["wording"].drop_nulls())
+    if len(answers) < 2:
+        return tasks, 0
+    chosen = max(answers, key=lambda scale: (scale == scales.get(None), answers[scale]))
+    is_kept = pl.col("wording").is_in([name for name, scale in scales.items() if name and scale == chosen])
+    kept = tasks.with_columns(pl.when(is_kept).then(pl.col("value", "value_text", "wording")))
+    return kept, answers.total() - answers[chosen]
 
 
 def keys_in_rows(snapshot: Snapshot, stored: Ints) -> Ints:

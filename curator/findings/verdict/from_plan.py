@@ -1,8 +1,11 @@
 """The project's own planned test, with its non-response weighed."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from curator.audit.groups import Grouping, grouping, suggested_groups
+from curator.campaign.form import answer_scales
 from curator.compute.graph.sample import SIDES, Ints, Mask, SampleGraph
 from curator.compute.sampling.response import quartiles, response_chances
 from curator.data.predictions.cells import CellIds, cells_of, keys_of
@@ -16,7 +19,9 @@ from curator.text import count, percent
 
 
 def planned_test(snapshot: Snapshot) -> PlannedTest:
-    if (planned := PlannedTest.latest(snapshot, answered=True)) is None:
+    with snapshot.database.reading() as connection:
+        scales = answer_scales(connection)
+    if (planned := PlannedTest.latest(snapshot, scales)) is None:
         raise InputError(
             "There is no random test to judge by: the project has handed none out.",
             "Draw one with `curator plan test`, then `export` and `collect` it. "
@@ -28,8 +33,9 @@ def planned_test(snapshot: Snapshot) -> PlannedTest:
 def from_plan(snapshot: Snapshot, planned: PlannedTest, group: str | None) -> RandomTest:
     is_training, observed = _untested(snapshot), observed_values(snapshot)
     training = snapshot.graph.keeping(is_training)
+    is_answer = np.isin(snapshot.graph.keys(), planned.keys[~np.isnan(planned.values)])
     scale, guess = (
-        ValueRange.of(observed, planned.draws[-1].scale),
+        ValueRange.of(observed[is_training | is_answer], planned.draws[-1].scale),
         PlainGuess.of(training, observed[is_training]),
     )
     values = planned.values if scale.has_words else np.where(is_word(planned.values), np.nan, planned.values)
@@ -69,7 +75,18 @@ def from_plan(snapshot: Snapshot, planned: PlannedTest, group: str | None) -> Ra
         "planned",
         planned,
         classed_by,
+        warnings=list(_on_scales(snapshot, planned)),
     )
+
+
+def _on_scales(snapshot: Snapshot, planned: PlannedTest) -> Iterator[str]:
+    if planned.off_scale:
+        yield f"Left out {count(planned.off_scale, 'answers')} that were given on another scale than the rest."
+    with snapshot.database.reading() as connection:
+        scales = answer_scales(connection)
+    used = planned.tasks["wording"].drop_nulls()
+    if len(used) and scales.get(None, scales[used[0]]) != scales[used[0]]:
+        yield "The answers are on another scale than the imported data. The models must predict on theirs."
 
 
 def _untested(snapshot: Snapshot) -> Mask:

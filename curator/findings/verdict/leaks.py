@@ -5,7 +5,9 @@ import numpy as np
 from curator.compute.graph.sample import Floats, Mask
 from curator.compute.sampling.intervals import sample_means
 from curator.data.predictions.measures import Measure
-from curator.data.predictions.models import all_predict
+from curator.data.predictions.models import Predictor, all_predict
+from curator.data.predictions.cells import cells_of, keys_of
+from curator.errors import InputError
 from curator.findings.verdict.lineup import LineUp
 from curator.findings.verdict.random_test import RandomTest
 
@@ -14,24 +16,82 @@ _STANDARD_ERRORS, _LEAST_EXCESS = 4.5, 1.05
 # fairer.
 _TOO_GOOD, _TOO_GOOD_WITH_CANDIDATES = 0.1, 0.005
 _FEWEST = 20
-_MOST_CANDIDATES = 200_000
+_MOST_CANDIDATES, _MOST_TRAINING, _PANEL = 200_000, 2_000_000, 64
+# Standard errors, and the share of the test's errors that the training data's must make up for.
+_OPPOSED, _LEAST_MADE_UP = 4, 0.25
 
 
-def look_trained(test: RandomTest, lined_up: LineUp, judged: dict, measure: Measure) -> Mask:
+def look_trained(test: RandomTest, lineup: LineUp, models: dict[str, Predictor], measure: Measure) -> Mask:
+    if test.answered.sum() < _FEWEST:
+        return np.zeros(len(models), bool)
+    suspect = np.zeros(len(models), bool) if measure.top else _stand_out(test, lineup, measure)
+    if not test.scale.has_words and not test.training.is_undirected:
+        suspect |= [_makes_up_for_the_test(test, model) for model in models.values()]
+    return suspect
+
+
+def _makes_up_for_the_test(test: RandomTest, model: Predictor) -> bool:
+    """Fitting balances a user's errors, and an item's. So in a model fitted to the test too, what the errors on
+    the training data sum to is the opposite of what those on the test do. In an honest one they lean alike."""
+    keys, values, asked = test.training.keys(), test.guess.values, test.keys[test.answered]
+    if len(keys) != len(values):
+        return False
+    scores = []
+    for side, (trained, tested) in enumerate(zip(cells_of(keys), cells_of(asked), strict=True)):
+        entities, size = np.unique(tested), test.cells.shape[side]
+        own = np.flatnonzero(np.isin(trained, entities, kind="table"))[:_MOST_TRAINING]
+        others = np.random.default_rng(0).integers(test.cells.shape[1 - side], size=_PANEL)
+        panel = keys_of(entities[:, None], others) if side == 0 else keys_of(others, entities[:, None])
+        try:
+            errors, levels = values[own] - model.at(keys[own]), model.at(panel.ravel()).reshape(panel.shape)
+        except (InputError, LookupError):  # it need not predict any cell but the test's
+            return False
+        is_known = np.isfinite(errors)
+        by_entity = (
+            np.bincount(rows, weights, size)[entities]
+            for rows, weights in (
+                (trained[own][is_known], errors[is_known]),
+                (tested, test.values[test.answered] - model.at(asked)),
+                (trained[own], is_known),
+                (tested, None),
+            )
+        )
+        scores.append(_opposition(*by_entity, levels=np.nan_to_num(levels).mean(axis=1)))
+    return bool(max(*scores, sum(scores) / np.sqrt(2)) > _OPPOSED)
+
+
+def _opposition(trained: Floats, tested: Floats, seen: Floats, asked: Floats, levels: Floats) -> float:
+    """By how many standard errors the two sums of errors oppose each other, beyond what a penalty on the
+    entities' `levels` and their numbers of observations explain."""
+    kept, sizes = (seen > 0) & np.isfinite(tested), np.log1p(seen)
+    if kept.sum() < _FEWEST:
+        return 0
+    plain = np.column_stack([np.ones(len(seen)), sizes, seen, asked])
+    clues, sums = np.c_[plain, plain * levels[:, None], asked * sizes][kept], np.c_[trained, tested][kept]
+    left = sums - clues @ np.linalg.lstsq(clues, sums)[0]
+    # The spread grows with the observations, and those with less of it say more.
+    trend = plain[kept, :2]
+    spreads = np.exp(trend @ np.linalg.lstsq(trend, np.log(abs(left[:, 0]) + 1e-9))[0])[:, None]
+    left = (sums - clues @ np.linalg.lstsq(clues / spreads, sums / spreads)[0]) / spreads
+    products = left[:, 0] * left[:, 1] * spreads[:, 0]
+    if left[:, 0] @ left[:, 1] >= -_LEAST_MADE_UP * left[:, 1] @ left[:, 1]:
+        return 0
+    return float(-products.sum() / np.linalg.norm(products))
+
+
+def _stand_out(test: RandomTest, lineup: LineUp, measure: Measure) -> Mask:
     """The drawn cells are random, so an honest model treats them like any other candidates.
 
     One that has seen their answers stands further from its rivals there, and on the side of the truth.
     """
-    models, truths = len(lined_up.names), measure.truths(test.values)
-    if measure.top or test.answered.sum() < _FEWEST:
-        return np.zeros(models, bool)
-    asked = lined_up.asked
+    models, truths = len(lineup.names), measure.truths(test.values)
+    asked = lineup.asked
     rivals = np.vstack([asked.outputs, measure.outputs(test.scale.clipped(asked.guess))])
     losses = measure.of(truths[test.answered], rivals[:, test.answered]).mean(axis=1)
     if measure.higher_is_better:
         commonest = np.unique(truths[test.answered], return_counts=True)[1].max() / test.answered.sum()
         losses = 1 - np.r_[losses[:-1], max(losses[-1], commonest)]
-    if (candidates := lined_up.candidates) is None or lined_up.stands_for is None:
+    if (candidates := lineup.candidates) is None or lineup.stands_for is None:
         return losses[:-1] < _TOO_GOOD * losses[-1]
     some = np.random.default_rng(0).random(len(candidates.keys)) < _MOST_CANDIDATES / len(candidates.keys)
     usual = np.vstack(
@@ -43,8 +103,8 @@ def look_trained(test: RandomTest, lined_up: LineUp, judged: dict, measure: Meas
     for model in range(models):
         if (beaten := losses > losses[model]).any():
             here, anywhere = (_distances(each, model, beaten, measure) for each in (rivals[:, scored], usual))
-            means = sample_means(design, here, here, 0 * here)
-            expected = np.average(anywhere, axis=0, weights=lined_up.stands_for[some])
+            means = sample_means(design, here, here)
+            expected = np.average(anywhere, axis=0, weights=lineup.stands_for[some])
             # A small sample may show too little spread of its own.
             share = np.square(design.weights).sum() / design.weights.sum() ** 2 + 1 / len(anywhere)
             errors = np.maximum(means.errors, anywhere.std(axis=0) * np.sqrt(share))

@@ -50,6 +50,8 @@ class DrawField:
         kept = self.frame.allows(users, items) & all_predict(self.earlier_outputs)
         if self.frame.cells.kind == "undirected":
             kept |= self.frame.allows(items, users)
+        # A file that gave a value since has taken the cell out of the frame, whether it was asked or not.
+        kept &= ~earlier.tasks["imported"].to_numpy()
         return own.joined(
             CandidateCells(earlier.keys, earlier.tasks["candidate_probability"].to_numpy())[kept]
         )
