@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -341,19 +341,3 @@ def _groups(context: "PlanContext", plan: Checked) -> dict[str, GroupEffect]:
         name: GroupEffect(len(rows), **{key: int(values[rows].sum()) for key, values in columns.items()})
         for name, rows in context.groups.members.items()
     }
-
-
-# For the objectives that still speak in sentences.
-def size(figures: Any) -> str:
-    return _priced(figures["tasks"], figures["cost"])
-
-
-def workload(figures: Any) -> Iterator[str]:
-    if figures["tasks"]:
-        people = count(figures["people"], figures["nouns"]["users"])
-        yield f"It asks {people}, none for more than {figures['heaviest_load']:,}."
-
-
-def remarks(figures: Any) -> Iterator[str]:
-    yield from figures["notes"]
-    yield from (one.text for one in exclusions(figures["excluded"], figures["nouns"]))

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from annotated_types import Interval, Predicate
 from typing_extensions import TypedDict
 
+from curator.data.predictions.losses import loss_help
 from curator.options import (
     MOST,
     Amount,
@@ -152,14 +153,14 @@ class RandomTestOptions(SpendingOptions, total=False):
         "M", "In place of a budget: how near to know each difference, as half of its 95% interval.",
         None, "Margin", "")]
     loss: Annotated[str | None, Option(
-        "NAME", "squared (the default), absolute, log, kl, accuracy, precision@K or dcg@K.",
+        "NAME", f"{loss_help(planned=True)}.",
         None, "Loss", "squared")]
     relevant: Annotated[float | None, Option(
         "VALUE", "For a top K, the least value that is relevant. Else any above the scale's middle.",
         None, "Relevant from", "the upper half")]
-    looks: Annotated[int, Interval(ge=1, le=1000), Option(
-        "N", "How many times you will ask for a verdict as the answers come in.",
-        None, "Looks", "1", default=1)]
+    looks: Annotated[Annotated[int, Interval(ge=1, le=1000)] | None, Option(
+        "N", "Promise to ask for a verdict at most N times, for a narrower test.",
+        LIMITS, "Looks", "any number")]
     candidates: Annotated[Any, Option(
         "FILE", "Draw no tasks yet, but write the cells to score, for a model that cannot score them all.")]
     afresh: Annotated[bool, Option(

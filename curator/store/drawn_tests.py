@@ -92,6 +92,13 @@ def draws_of(connection: Connection, test_id: int) -> list[StoredDraw]:
     ]
 
 
+def promised_looks(connection: Connection, test_id: int) -> int | None:
+    query = """
+        SELECT max((request ->> 'looks')::INTEGER) FROM test_draws JOIN plans USING (plan_id)
+        WHERE test_id = ? AND plan_id IN (SELECT plan_id FROM rounds)"""
+    return scalar(connection, query, test_id)
+
+
 def tasks_of(connection: Connection, test_id: int) -> pl.DataFrame:
     """Each task with the reply to it that stands. `imported` if a file also gave its pair a value."""
     query = f"""

@@ -39,13 +39,6 @@ def save_look(connection: Connection, test_id: int | None, look: StoredLook) -> 
     connection.execute(query, [test_id, look.answers, look.due, content.getvalue()])
 
 
-def promised_looks(connection: Connection, test_id: int) -> int | None:
-    query = """
-        SELECT max((request ->> 'looks')::INTEGER) FROM test_draws JOIN plans USING (plan_id)
-        WHERE test_id = ? AND plan_id IN (SELECT plan_id FROM rounds)"""
-    return scalar(connection, query, test_id)
-
-
 def save_verdict(connection: Connection, revision: int, result: dict[str, Any]) -> None:
     """It replaces the last, unless that compares models on the same data and this one does not."""
     kept = current_verdict(connection)

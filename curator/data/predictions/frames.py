@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from typing_extensions import TypedDict  # Pydantic reads no other before Python 3.12
 
 from curator.compute.graph.sample import Floats, Ints, Mask, SampleGraph, distinct
 from curator.data.predictions.cells import CellIds, cells_of, found_in, keys_of, turned
@@ -147,9 +148,15 @@ class CellFrame:
                 yield alike, theirs
 
 
+class FrameFigures(TypedDict):
+    cells: int
+    outside_share: float
+    candidates: int | None
+
+
 def frame_figures(
     cells: CellIds, observed: SampleGraph, size: float, sample: CandidateCells | None
-) -> dict[str, Any]:
+) -> FrameFigures:
     """A size that was estimated from `candidates` gets only the digits that it can bear."""
     is_exact = sample is None or sample.is_whole
     size = size if is_exact else min(size, cells.pairs - observed.num_observations)

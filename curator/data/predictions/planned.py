@@ -37,6 +37,7 @@ class PlannedTest:
     rounds: Ints
     excluded: int
     others: int  # earlier tests, with another frame
+    promised_looks: int | None
     off_scale: int  # answers that were left out for being on another scale than the rest
 
     @classmethod
@@ -55,6 +56,7 @@ class PlannedTest:
                 drawn_tests.draws_of(connection, test_id),
                 drawn_tests.tasks_of(connection, test_id),
             )
+            promised = drawn_tests.promised_looks(connection, test_id)
         tasks, off_scale = (tasks, 0) if scales is None else _on_one_scale(tasks, scales)
         if answered and len(
             replied := tasks.filter(pl.any_horizontal(pl.col("value", "value_text").is_not_null()))
@@ -74,6 +76,7 @@ class PlannedTest:
             np.searchsorted([draw.plan_id for draw in draws], tasks["plan_id"].to_numpy()),
             int((keys < 0).sum()),
             len(tests) - 1,
+            promised,
             off_scale,
         )
 

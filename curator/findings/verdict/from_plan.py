@@ -81,7 +81,9 @@ def from_plan(snapshot: Snapshot, planned: PlannedTest, group: str | None) -> Ra
 
 def _on_scales(snapshot: Snapshot, planned: PlannedTest) -> Iterator[str]:
     if planned.off_scale:
-        yield f"Left out {count(planned.off_scale, 'answers')} that were given on another scale than the rest."
+        yield (
+            f"Left out {count(planned.off_scale, 'answers')} that were given on another scale than the rest."
+        )
     with snapshot.database.reading() as connection:
         scales = answer_scales(connection)
     used = planned.tasks["wording"].drop_nulls()

@@ -4,9 +4,9 @@ import numpy as np
 
 from curator.compute.graph.sample import Floats, Mask
 from curator.compute.sampling.intervals import sample_means
+from curator.data.predictions.cells import cells_of, keys_of
 from curator.data.predictions.measures import Measure
 from curator.data.predictions.models import Predictor, all_predict
-from curator.data.predictions.cells import cells_of, keys_of
 from curator.errors import InputError
 from curator.findings.verdict.lineup import LineUp
 from curator.findings.verdict.random_test import RandomTest
@@ -31,8 +31,9 @@ def look_trained(test: RandomTest, lineup: LineUp, models: dict[str, Predictor],
 
 
 def _makes_up_for_the_test(test: RandomTest, model: Predictor) -> bool:
-    """Fitting balances a user's errors, and an item's. So in a model fitted to the test too, what the errors on
-    the training data sum to is the opposite of what those on the test do. In an honest one they lean alike."""
+    """Fitting balances a user's errors, and an item's. So in a model fitted to the test too, what the errors
+    on the training data sum to is the opposite of what those on the test do. In an honest one they lean
+    alike."""
     keys, values, asked = test.training.keys(), test.guess.values, test.keys[test.answered]
     if len(keys) != len(values):
         return False

@@ -48,7 +48,7 @@ def _with_present(
     cells, scores = cells[order], scores[:, order]
     earlier, promised = verdicts.looks_at(connection, test.test_id), None
     if test.planned:
-        due, promised = test.planned.due, verdicts.promised_looks(connection, test.planned.test_id)
+        due, promised = test.planned.due, test.planned.promised_looks
     else:
         # Nothing says how large a file will grow, so each size is the end of a round.
         earlier = [look for look in earlier if found_in(look.cells, cells)[1].mean() >= _SAME_TEST]

@@ -8,6 +8,7 @@ from typing import Any, TypedDict
 import polars as pl
 
 from curator.compute.sampling import FEWEST_ANSWERS, FEWEST_PEOPLE
+from curator.data.predictions.frames import FrameFigures
 from curator.findings.verdict.figures import ModelFigures, PairFigures, PartFigures
 from curator.output.blocks import Block, Caution, Chart, Column, Headline, Row, Sentence, Table
 from curator.output.charts import interval_chart
@@ -70,7 +71,7 @@ class ModelVerdict(Result):
     level: float
     looks: int
     models_tried: int
-    frame: dict[str, Any] | None
+    frame: FrameFigures | None
     core: CoreFigures | None = field(repr=False)
     group: str | None
     groups: dict[str, PartFigures] = field(repr=False)

@@ -1,12 +1,12 @@
 """What the pipeline asks of an objective, in the order in which it asks."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from curator.compute.graph.sample import Ints, Side
-from curator.output.blocks import Block, Headline, Sentence
+from curator.output.blocks import Block
 from curator.planning.check import Checked, Fault
 from curator.planning.effort import Effort
 from curator.planning.problem import Problem, Solved, Value
@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     from curator.planning.context import PlanContext
     from curator.planning.plan import Plan
     from curator.planning.request import Request
-
-Figures = Mapping[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +34,7 @@ class Description:
 
 
 class Objective(ABC):
-    details: Any = dict  # the frozen dataclass that its stored figures are read into
+    details: Any  # the frozen dataclass that its stored figures are read into
     in_child = True  # whether its search has to run in a child process in order to be stopped
     keeps_order = True  # whether the order of its tasks matters
 
@@ -77,13 +75,9 @@ class Objective(ABC):
     @abstractmethod
     def describe(self, context: "PlanContext", plan: Checked) -> Description: ...
 
+    @abstractmethod
     def blocks(self, plan: "Plan") -> Iterable[Block]:
         """How a stored plan is said."""
-        first, *rest = self.sentences(plan.to_dict())
-        return [Headline(first), *map(Sentence, filter(None, rest))]
-
-    def sentences(self, figures: Figures) -> Iterable[str]:
-        raise NotImplementedError
 
     def refuse_edits(self) -> None:
         """Raise if a stored plan may not be resumed, or replaced by an edited list."""

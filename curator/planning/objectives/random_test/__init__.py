@@ -1,26 +1,43 @@
 """`plan test`: a random sample of the unobserved cells, each with a known probability, to judge models by."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
+import polars as pl
+
+from curator.compute.graph.coverage import depths
+from curator.compute.graph.sample import SIDES, Ints
 from curator.compute.sampling.drawing import draw
 from curator.data.predictions.cells import cells_of
+from curator.data.predictions.frames import frame_figures
+from curator.data.predictions.planned import keys_in_nums
+from curator.data.predictions.reading import named_sources
 from curator.errors import InputError
+from curator.files import apart_from, written_whole
+from curator.output.blocks import Block
 from curator.planning.check import Checked
 from curator.planning.effort import Effort
-from curator.planning.objectives.base import Description, Figures, Objective
-from curator.planning.objectives.random_test.describing import describe
+from curator.planning.objectives.base import Description, Objective
+from curator.planning.objectives.random_test.figures import DrawFigures, GroupMargin
 from curator.planning.objectives.random_test.sizing import Drawing, prepare_drawing
-from curator.planning.objectives.random_test.wording import paragraphs
 from curator.planning.problem import Pairs, Problem, Solution, Solved
+from curator.store import drawn_tests
+from curator.store.database import Connection
+from curator.store.drawn_tests import StoredFrame
+from curator.store.sources import source_files
 
 if TYPE_CHECKING:
     from curator.planning.context import PlanContext
+    from curator.planning.plan import Plan
     from curator.planning.request import Request
 
 
 class RandomTestObjective(Objective):
+    details = DrawFigures
     in_child = False
 
     def clashes(self, request: "Request") -> Iterator[tuple[str, str]]:
@@ -43,10 +60,11 @@ class RandomTestObjective(Objective):
         return Solved(Solution(Pairs(*cells_of(drawing.field.candidates.keys[places])), details=places))
 
     def describe(self, context: "PlanContext", plan: Checked) -> Description:
-        return describe(context, plan.problem.details, plan.solution.details)
+        return _describe(context, plan.problem.details, plan.solution.details)
 
-    def sentences(self, figures: Figures) -> Iterable[str]:
-        return paragraphs(figures)
+    def blocks(self, plan: "Plan") -> Iterable[Block]:
+        own: DrawFigures = plan.details
+        return own.blocks(plan)
 
     def refuse_edits(self) -> None:
         raise InputError(
@@ -55,6 +73,124 @@ class RandomTestObjective(Objective):
             "Draw again with `curator plan test`, and --forbid or --available. A task that is left "
             "unanswered counts as non-response.",
         )
+
+
+def _describe(context: "PlanContext", drawing: Drawing, places: Ints | None) -> Description:
+    snapshot, field, chances = context.snapshot, drawing.field, drawing.chances
+    candidates, keys = field.candidates, keys_in_nums(snapshot, field.spoken_for.keys)
+    figures, options = _figures(context, drawing, places), _storable(context)
+    if chances is None or places is None:
+        _write_candidates(context, drawing)
+        return Description(
+            figures,
+            pl.Series([], dtype=pl.String),
+            options,
+            store=lambda connection, _: drawn_tests.save_candidates(
+                connection, StoredFrame(keys, field.spoken_for.chances)
+            ),
+        )
+    users = drawing.limits.users
+    tasks = pl.DataFrame(
+        {
+            "probability": candidates.chances[places] * chances[places],
+            "candidate_probability": candidates.chances[places],
+            "load": users.loads(chances)[users.rows[places]],
+        }
+    )
+
+    lists = [keys_in_nums(snapshot, own) for own in field.lists]
+    levels = {
+        side: np.bincount(snapshot.nums[side], depths(snapshot.graph)[snapshot.graph.nodes(side)]).astype(
+            np.int32
+        )
+        for side in SIDES
+    }
+
+    def store(connection: Connection, plan_id: int) -> None:
+        test_id = field.earlier.test_id if field.earlier else plan_id
+        drawn_tests.save_draw(
+            connection, plan_id, test_id, StoredFrame(keys, field.spoken_for.chances, lists, levels)
+        )
+        drawn_tests.save_probabilities(connection, plan_id, tasks)
+
+    reasons = pl.Series(
+        [
+            f"drawn at random for a test, with a chance of 1 in {1 / each:,.0f}"
+            for each in tasks["probability"]
+        ],
+        dtype=pl.String,
+    )
+    return Description(figures, reasons, options, store=store)
+
+
+def _figures(context: "PlanContext", drawing: Drawing, places: Ints | None) -> DrawFigures:
+    options, framer, field = context.request.options, drawing.framer, drawing.field
+    earlier, chances, forecast = field.earlier, drawing.chances, drawing.forecast
+    spendable = drawing.limits.spendable(drawing.budget)
+    return DrawFigures(
+        loss=framer.measure.name,
+        measure=framer.measure.title,
+        top=framer.measure.top,
+        relevant=framer.measure.relevant,
+        models=list(framer.models),
+        looks=options["looks"] or (earlier.promised_looks if earlier else None),
+        group=options["group"] or (earlier.figures["group"] if earlier else None),
+        budget=context.prices.money(drawing.budget),
+        is_capped=chances is not None and bool(chances @ drawing.limits.costs < 0.999 * spendable),
+        margin=_number(drawing.margin),
+        margin_from="pilot" if forecast and forecast.is_piloted else "training data",
+        expected_answers=0 if chances is None else round(float(chances @ drawing.response)),
+        earlier_answers=forecast.pilot_answers if forecast else 0,
+        round=len(earlier.draws) + 1 if earlier else 1,
+        leaves_earlier_test=bool(framer.latest and not earlier),
+        frame=frame_figures(
+            framer.cells, context.snapshot.graph, field.spoken_for.frame_size, field.spoken_for
+        ),
+        candidates_file=options["candidates"] and str(options["candidates"]),
+        group_margins={} if places is None else _by_group(context, drawing, places),
+        notes=(*context.notes, *(note for model in framer.models.values() for note in model.notes)),
+    )
+
+
+def _by_group(context: "PlanContext", drawing: Drawing, places: Ints) -> dict[str, GroupMargin]:
+    if (groups := context.groups) is None or drawing.chances is None:
+        return {}
+    rows, figures = drawing.limits.sides[SIDES.index(groups.side)].rows, {}
+    for name, members in groups.members.items():
+        within = np.isin(rows, members, kind="table")
+        margin = (
+            drawing.forecast.margin(drawing.chances, drawing.response, within)
+            if drawing.forecast
+            else math.nan
+        )
+        figures[name] = GroupMargin(int(within[places].sum()), _number(margin))
+    return figures
+
+
+def _storable(context: "PlanContext") -> dict[str, Any]:
+    """Only a model in a file can be named again."""
+    given = context.request.given()
+    sources = named_sources(given.pop("predictions", None))
+    files = {name: str(source) for name, source in sources.items() if isinstance(source, str | Path)}
+    given |= {"candidates": str(given["candidates"])} if "candidates" in given else {}
+    return given | ({"predictions": files} if files and len(files) == len(sources) else {})
+
+
+def _write_candidates(context: "PlanContext", drawing: Drawing) -> None:
+    snapshot, (users, items) = context.snapshot, cells_of(drawing.field.spoken_for.keys)
+    with snapshot.database.reading() as connection:
+        path = apart_from(
+            context.request.options["candidates"], [snapshot.database.path, *source_files(connection)]
+        )
+    rows = pl.DataFrame(
+        {"user": snapshot.ids("users").gather(users), "item": snapshot.ids("items").gather(items)}
+    )
+    with written_whole(path) as draft:
+        rows.write_parquet(draft) if path.suffix.lower() == ".parquet" else rows.write_csv(draft)
+
+
+def _number(value: float) -> float | None:
+    return value if math.isfinite(value) else None
 
 
 OBJECTIVE = RandomTestObjective()
