@@ -78,7 +78,7 @@ addEventListener("click", async ({ target }) => {
   if (!Object.hasOwn(actions, target.id)) return;
   // Until the button shows the new state, or a double tap on Close would open joining again.
   target.disabled = true;
-  await actions[target.id](target);
+  await Promise.all([actions[target.id](target), pause(600)]);
   await follow();
   target.disabled = false;
 });
