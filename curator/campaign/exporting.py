@@ -10,6 +10,7 @@ from curator.campaign import handout, layout
 from curator.campaign.collecting import holds_new_replies
 from curator.campaign.form import Form, FormSettings, build_form, current_settings, fix_wording
 from curator.campaign.formats import FORMATS, export_format
+from curator.campaign.formats.declaring import ExportFormat
 from curator.campaign.ordering import in_order_of_use
 from curator.campaign.plan_target import PlanTarget
 from curator.campaign.results import Export
@@ -48,16 +49,19 @@ class ExportOptions:
 
 
 def export_tasks(snapshot: Snapshot, options: ExportOptions) -> Export:
-    database, graph = snapshot.database, snapshot.graph
+    database, graph, format = snapshot.database, snapshot.graph, export_format(options.format)
     with database.reading() as connection:
         chosen = handout.choose_tasks(
             connection, options.round, snapshot.revision, options.include_unmoderated
         )
         settings = current_settings(connection, options.settings)
         form, secret = build_form(connection, settings), forms.pseudonym_secret(connection)
+        if format.for_project:
+            form, write = format.for_project(connection, database.path, settings)
+            format = replace(format, write=write)
         exported = rounds.exported_digests(connection)
     plan = chosen.plan
-    if plan.traits.is_random and not export_format(options.format).sends_tasks:
+    if plan.traits.is_random and not format.sends_tasks:
         raise InputError(
             "Quotas let the platform choose who answers what, which would make a test's probabilities false.",
             "Choose a format that gives each person their own tasks.",
@@ -65,13 +69,13 @@ def export_tasks(snapshot: Snapshot, options: ExportOptions) -> Export:
     aim = PlanTarget(snapshot, plan, core_mask(graph, plan.minimums.thresholds(graph)))
     tasks = in_order_of_use(chosen.tasks, aim)
     masked = handout.with_pseudonyms(tasks, graph.kind, secret) if options.pseudonyms else tasks
-    files = _files(options, form, aim, tasks, masked)
+    files = _files(options, format, form, aim, tasks, masked)
     _check_nothing_is_lost(database, files, exported)
     round = None
     with ExitStack() as placing:
         digests = list(files.draft(placing, exported))
         with database.writing() as connection:
-            if export_format(options.format).sends_tasks:
+            if format.sends_tasks:
                 fix_wording(connection, form)
                 rounds.mark_sent(connection, tasks["task_id"], form.wording)
                 round = rounds.round_of_plan(connection, plan.plan_id)
@@ -97,10 +101,14 @@ def export_tasks(snapshot: Snapshot, options: ExportOptions) -> Export:
 
 
 def _files(
-    options: ExportOptions, form: Form, aim: PlanTarget, tasks: pl.DataFrame, masked: pl.DataFrame
+    options: ExportOptions,
+    format: ExportFormat,
+    form: Form,
+    aim: PlanTarget,
+    tasks: pl.DataFrame,
+    masked: pl.DataFrame,
 ) -> layout.FileSet:
     shown = handout.as_shown(masked, form)
-    format = export_format(options.format)
     content = format.summarise(masked, aim) if format.summarise else shown
     files = layout.lay_out(format, options.out, form, content, options.per_person)
     if options.key is None:

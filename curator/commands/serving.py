@@ -1,14 +1,14 @@
 """Running a campaign on the web."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 from curator.commands.base import ProjectBase
+from curator.commands.declaration import Stage, Takes, command
 from curator.control import StopSignal
 from curator.errors import InputError
+from curator.options import Option
 from curator.planning.options import CoreOptions, flag, spelled_out
 from curator.store.database import Database
 from curator.store.inbox import has_leftovers
@@ -21,33 +21,32 @@ HOST, PORT = "127.0.0.1", 8000
 
 
 class ServingVerbs(ProjectBase):
+    @command("links", Stage.ASK, Takes.PROJECT, is_one_change=True)
     def links(
         self,
-        base_url: str = f"http://{HOST}:{PORT}",
-        out: str | Path | None = None,
+        base_url: Annotated[
+            str | None, Option("URL", "The server's address, as volunteers reach it. It is remembered.")
+        ] = None,
+        out: Annotated[str | Path | None, Option("FILE", "A CSV for a mail merge.")] = None,
         *,
-        everyone: bool = False,
-        remind: bool = False,
-        attributes: str | Sequence[str] = (),
-        revoke: str | Sequence[str] = (),
-        reissue: str | Sequence[str] = (),
-    ) -> Links:
-        """The link of each person who has tasks, or of `everyone` who may be asked. A link stays the same.
+        everyone: Annotated[bool, Option("", "List all who may be asked, with or without tasks.")] = False,
+        remind: Annotated[bool, Option("", "List only those with something left to do.")] = False,
+        attributes: Annotated[
+            Sequence[str], Option("NAME,...", "Attributes to write beside each link.")
+        ] = (),
+        revoke: Annotated[Sequence[str], Option("ID|LINK", "Stop this link working.", repeats=True)] = (),
+        reissue: Annotated[
+            Sequence[str], Option("ID|LINK", "Replace this link with a new one.", repeats=True)
+        ] = (),
+    ) -> "Links":
+        """Write each person's link for `curator serve`, and show the link to your private page.
 
-        `remind` lists only those with something left to do. `revoke` and `reissue` take ids or links.
+        A link stays the same until it is revoked or issued again.
         """
-        from curator.campaign.scale_choice import split_list
         from curator.campaign.serving.linking import LinkRequest, make_links
 
-        request = LinkRequest(
-            base_url,
-            None if out is None else self._output(out),
-            everyone,
-            remind,
-            split_list(attributes) if isinstance(attributes, str) else attributes,
-            [revoke] if isinstance(revoke, str) else revoke,
-            [reissue] if isinstance(reissue, str) else reissue,
-        )
+        path = None if out is None else self._output(out)
+        request = LinkRequest(base_url, path, everyone, remind, attributes, revoke, reissue)
         return make_links(self._database, request)
 
     @spelled_out
@@ -59,7 +58,7 @@ class ServingVerbs(ProjectBase):
         live: bool = False,
         expire_after: float | None = None,
         limits: str | Path | None = None,
-        ready: Callable[[Listening], object] | None = None,
+        ready: Callable[["Listening"], object] | None = None,
         stop: StopSignal | None = None,
         **options: Unpack[CoreOptions],
     ) -> None:

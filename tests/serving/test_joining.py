@@ -30,6 +30,10 @@ def walk_ins(project):
     return [id_ for (id_,) in query(project, sql)]
 
 
+def is_excluded(server, name):
+    return server.get(name, "/answers").json()["excluded"]
+
+
 @pytest.mark.slow
 def test_a_walk_in_joins_once_with_only_what_was_asked_and_leaves_nothing_on_withdrawing(server, project):
     assert server.join("x").status_code == server.join("x", attributes={"town": "Rome"}).status_code == 422
@@ -59,13 +63,17 @@ def test_joining_can_be_capped_and_closed_and_false_sign_ups_removed(server, pro
     eventually(lambda: len(walk_ins(project)), 3)
     organiser = server.links.organiser_url
     server.http.post(f"{organiser}/remove", json={"users": [*walk_ins(project)[:2], "bob"]})
-    assert sorted(server.get(name).status_code for name in "abcdef" if name in server.urls) == [200, 404, 404]
+    assert sorted(is_excluded(server, name) for name in "abcdef" if name in server.urls) == [
+        False,
+        True,
+        True,
+    ]
     eventually(lambda: project.audit(2).users.total, 5)
     for paused, code in ((True, 403), (False, 200)):
         server.http.post(f"{organiser}/pause", json={"paused": paused})
         assert server.join("g", **HULL).status_code == code
     project.exclude(undo=True)
-    eventually(lambda: {server.get(name).status_code for name in server.urls}, {200})
+    eventually(lambda: {is_excluded(server, name) for name in server.urls}, {False})
 
 
 def test_a_walk_in_takes_a_place_that_the_plan_kept_for_a_recruit(project):

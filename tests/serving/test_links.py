@@ -28,6 +28,15 @@ def test_links_are_written_for_a_mail_merge_and_stay_the_same(cli, project, tmp_
     assert [row["url"] for row in read_csv(tmp_path / "links.csv")[1:]] == [row["url"] for row in rows]
 
 
+def test_the_address_is_remembered_until_another_is_given(project):
+    assert project.links().organiser_url.startswith("http://127.0.0.1:8000/")
+    for base in ("https://example.org/ask", "http://127.0.0.1:8000"):
+        first = project.links(base)
+        with pytest.raises(InputError):
+            project.links("https://example.org/other", revoke="nobody")
+        assert project.links().people.equals(first.people) and first.organiser_url.startswith(base)
+
+
 def test_those_who_may_not_be_asked_get_no_link(project):
     project.exclude("users", ["bob"])
     project.mark("unavailable", ["007"])

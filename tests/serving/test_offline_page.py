@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from tests.campaign import helpers
 from tests.campaign.cases import CASES, SKIP
 from tests.serving.browsing import check_accessible, double_tap, phone, press, shows
+from tests.serving.helpers import running, settle
 
 pytestmark = pytest.mark.slow
 SKIP_BUTTON = "Skip (can't answer)"
@@ -164,6 +165,23 @@ def test_save_is_in_sight_and_a_saved_file_is_said_to_be_out_of_date(page, long_
     expect(page.get_by_text("out of date")).to_be_in_viewport()
     saved(page, tmp_path / "second.csv")
     expect(page.get_by_text("out of date")).to_be_hidden()
+
+
+def test_it_has_the_served_pages_languages_and_the_persons_name(browser, project, tmp_path):
+    helpers.describe(project, "items", id=["b"], title_ar=["برازيل"])
+    helpers.describe(project, "users", id=["NA"], title=["Number Four"])
+    settle(project, '[languages.ar]\nquestion = "ما تقييمك؟"\ntitle = "title_ar"\nwords = { save = "حفظ" }')
+    with phone(browser, offline=True, locale="ar-EG") as page:
+        opened(page, project, tmp_path / "pages", "NA")
+        for heading in ("ما تقييمك؟", "برازيل"):
+            shows(page, heading)
+        expect(page.get_by_role("banner")).to_contain_text("Number Four")
+        press(page, "2 stars")
+        file = saved(page, tmp_path / "answers.csv", lambda: press(page, "حفظ"))
+    project.export("html", tmp_path / "later", scale="2=Never,1=Always")
+    assert project.collect(file).answered == 1
+    with running(project) as server:
+        assert server.get("NA", "/answers").json()["tasks"][0]["earlier"] == "2 stars"
 
 
 def test_answers_stay_with_their_project_question_and_scale(page, tmp_path):

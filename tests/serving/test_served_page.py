@@ -5,6 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect
 
+from curator.campaign.serving import keeping
 from tests.campaign.helpers import add_plan, answers, contents, describe, project_of, query
 from tests.serving.browsing import check_accessible, double_tap, phone, press, shows
 from tests.serving.helpers import eventually, running, settle
@@ -113,14 +114,68 @@ def test_a_reply_that_is_lost_on_its_way_back_counts_once(page, server, project)
     eventually(lambda: query(project, "SELECT value FROM reply_log"), [(3,)])
 
 
-def test_a_page_says_when_its_scale_has_changed_under_it(page, server, project):
-    page.goto(server.urls["NA"])
-    settle(project, 'scale = "agree"')
-    eventually(lambda: "Disagree" in server.get("NA").text)
-    press(page, "3 stars")
-    expect(page.get_by_role("alert")).to_contain_text("could not be saved")
-    press(page, "Disagree")
-    eventually(lambda: answers(project), {("NA", "b"): -1})
+def test_an_answer_means_what_the_page_showed_when_the_scale_has_changed_under_it(page, server, project):
+    page.goto(server.urls["bob"])
+    page.route("**/progress", lambda route: route.abort())
+    settle(project, 'scale = "1=Always,3=Sometimes,5=Never"')
+    eventually(lambda: "Never" in server.get("bob").text)
+    press(page, "5 stars")
+    expect(page.get_by_role("button", name="Never")).to_be_visible()
+    press(page, "Back")
+    expect(page.get_by_text("you answered: 5 stars")).to_be_visible()
+    expect(page.get_by_role("button", pressed=True)).to_have_count(0)
+    press(page, "Never")
+    eventually(lambda: server.get("bob", "/answers").json()["tasks"][0]["earlier"], None)
+
+
+def test_skip_on_a_page_that_has_not_seen_another_devices_answer_leaves_it(page, server, project):
+    page.goto(server.urls["bob"])
+    page.route("**/progress", lambda route: route.abort())
+    shows(page, "Amélie")
+    for task in ("T1-1", "T1-5"):
+        server.answer("bob", task, value=5)
+    press(page, "Skip (can't answer)")
+    shows(page, "That was the last question")
+    says(page, SAVED)
+    assert [task["value"] for task in server.get("bob", "/answers").json()["tasks"]] == ["5", "5"]
+
+
+def withdraw(page):
+    page.get_by_text("Withdraw", exact=True).tap()
+    press(page, "Remove my answers")
+    expect(page.get_by_text("Answers removed: 1.")).to_be_visible()
+
+
+def test_people_can_withdraw_from_a_changed_consent_or_once_excluded_and_come_back(page, project):
+    settle(project, WELCOME + '[languages.fr]\nconsent = "Nous gardons vos notes."')
+    with running(project) as server:
+        for user, task in (("bob", "T1-1"), ("NA", "T1-3")):
+            server.post(user, "/consent")
+            server.answer(user, task, value=2)
+        eventually(lambda: len(answers(project)), 2)
+        settle(project, WELCOME + '[languages.fr]\nconsent = "Nous publions vos notes."')
+        project.exclude("users", ["NA"])
+        eventually(lambda: server.get("bob", "/next").status_code, 403)
+        eventually(lambda: server.get("NA", "/answers").json()["excluded"])
+        for user, heading in (("NA", "no more questions"), ("bob", "Thank you for helping")):
+            page.goto(server.urls[user])
+            shows(page, heading)
+            withdraw(page)
+        press(page, "Take part again")
+        press(page, "I agree")
+        shows(page, "There is no question")
+    assert answers(project) == {}
+
+
+def test_a_live_walk_in_waits_while_the_project_is_busy(page, project, monkeypatch):
+    monkeypatch.setattr(keeping, "PATIENCE_SECONDS", 0.2)
+    settle(project, JOINING)
+    with running(project, dispatch=lambda _: TwoItems()) as server:
+        page.goto(server.links.join_url)
+        with project._database.writing():
+            press(page, "Join")
+            shows(page, "Waiting for the next question")
+        shows(page, "Brazil")
 
 
 def test_right_to_left_with_an_image_and_a_link(browser, project, tmp_path):
@@ -142,6 +197,7 @@ def test_right_to_left_with_an_image_and_a_link(browser, project, tmp_path):
         check_accessible(page)
         page.goto(f"{server.url}/t/{'0' * 32}")
         expect(page.get_by_text("هذا الرابط لا يعمل.")).to_be_visible()
+        check_accessible(page)
         assert "تقييمك" not in page.content()
         page.go_back()
         page.get_by_label("Language").select_option("English")
@@ -262,7 +318,7 @@ def test_a_walk_in_joins_and_the_organiser_sees_and_removes_them(page, browser, 
         press(organiser, "Remove the ticked")
         expect(organiser.get_by_text("0 of at most")).to_be_visible()
         page.reload()
-        shows(page, "Sorry")
+        shows(page, "no more questions")
         check_accessible(page)
 
 

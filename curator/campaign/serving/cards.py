@@ -34,7 +34,6 @@ class ItemCards:
         self.lack_titles = form.kind == "bipartite" and 0 < len(items) == items["label"].null_count()
         self._rows = {id_: row for row, id_ in enumerate(items["id"])}
         self._form, self._languages, self._folder = form, list(titles), folder.resolve()
-        self.image_origins: list[str] = []
 
     def card(self, user: str, item: str) -> dict[str, Any]:
         """`image` is true for a file, which the server has."""

@@ -76,7 +76,7 @@ def read_edition(database: Database, settings: ServeSettings, dispatch: Dispatch
         form,
         Roster(people, tasks.with_columns(is_asked=is_asked), state, wordings),
         cards,
-        pages.volunteer_page(form, settings, cards.image_origins),
+        pages.volunteer_page(form, settings),
         pages.joining_page(form, settings),
         dispatch(snapshot) if dispatch and snapshot else None,
     )

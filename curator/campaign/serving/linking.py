@@ -1,10 +1,9 @@
 """Making, listing and revoking links."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 import polars as pl
@@ -12,25 +11,26 @@ import polars as pl
 from curator.campaign.serving.asking import asked_tasks
 from curator.campaign.serving.settings import load_settings
 from curator.errors import InputError
-from curator.output.showing import Shown, sentences
+from curator.output.blocks import Block, Sentence
+from curator.output.result import NOT_IN_JSON, Result, figure
 from curator.output.spreadsheet import write_table
 from curator.store import links
 from curator.store.database import Connection, Database
 from curator.store.exclusions import attribute_values
 from curator.store.forms import kind_and_nouns
-from curator.store.needless_tasks import needless_tasks
+from curator.store.rounds import needless_tasks, retire_tasks
 from curator.store.snapshot import attribute_named, stored_side
-from curator.store.task_states import retire_tasks
 from curator.text import count, quoted
 
+LOCAL_ADDRESS = "http://127.0.0.1:8000"
 _ENDS_IN_TOKEN = re.compile(r"/(?:t|join|organiser)/([0-9a-f]{32})/?$")
 
 
 @dataclass(frozen=True, eq=False)
-class Links(Shown):
+class Links(Result):
     """`people` has a `user` and a `url` for each. `join_url` is None unless the settings open joining."""
 
-    people: pl.DataFrame = field(repr=False)
+    people: pl.DataFrame = field(repr=False, metadata=NOT_IN_JSON)
     out: Path | None
     organiser_url: str = field(repr=False)
     join_url: str | None = field(repr=False)
@@ -38,29 +38,31 @@ class Links(Shown):
     reissued: int
     retired: int
 
-    @sentences
-    def summary(self) -> list[str]:
-        done = {"Revoked": self.revoked, "Issued again": self.reissued}
-        lines = [f"{verb}: {count(number, 'links')}." for verb, number in done.items() if number]
-        if self.retired:
-            lines.append(f"Retired {count(self.retired, 'tasks')} that the data no longer needs.")
-        if self.out:
-            lines.append(
-                f"Wrote {count(len(self.people), 'links')} to {self.out}. Send each person only their own."
-            )
-        lines.append(f"Your private page: {self.organiser_url}")
-        return [*lines, f"Anyone can join at: {self.join_url}"] if self.join_url else lines
+    @figure
+    def links(self) -> int:
+        return len(self.people)
 
-    def to_dict(self) -> dict[str, Any]:
-        names = ("organiser_url", "join_url", "revoked", "reissued", "retired")
-        return {"links": len(self.people), "out": self.out and str(self.out)} | {
-            n: getattr(self, n) for n in names
-        }
+    def blocks(self) -> Iterator[Block]:
+        if self.revoked:
+            yield Sentence(f"Revoked: {count(self.revoked, 'links')}.")
+        if self.reissued:
+            yield Sentence(f"Issued again: {count(self.reissued, 'links')}.")
+        if self.retired:
+            yield Sentence(f"Retired {count(self.retired, 'tasks')} that the data no longer needs.")
+        if self.out:
+            yield Sentence(
+                f"Wrote {count(self.links, 'links')} to {self.out}. Send each person only their own."
+            )
+        yield Sentence(f"Your private page: {self.organiser_url}")
+        if self.join_url:
+            yield Sentence(f"Anyone can join at: {self.join_url}")
+        if not self.out:
+            yield Sentence("To write people's own links, add --out FILE.")
 
 
 @dataclass(frozen=True)
 class LinkRequest:
-    base_url: str
+    base_url: str | None
     out: Path | None
     everyone: bool
     remind: bool
@@ -70,8 +72,11 @@ class LinkRequest:
 
 
 def make_links(database: Database, request: LinkRequest) -> Links:
-    base, is_joining = _checked_base(request.base_url), load_settings(database.path).joining.open
+    is_joining = load_settings(database.path).joining.open
     with database.writing() as connection:
+        if request.base_url is not None:
+            links.remember_address(connection, _checked_base(request.base_url))
+        base = links.address(connection) or LOCAL_ADDRESS
         known = links.people(connection)
         revoked, reissued = (_named(connection, known, names) for names in (request.revoke, request.reissue))
         links.revoke(connection, revoked)

@@ -29,9 +29,8 @@ from curator.errors import CuratorError, InputError, StoreError
 from curator.output.blocks import Block, Column, Sentence, Table
 from curator.output.documents import as_html
 from curator.store import links, rounds
-from curator.store.database import Database
+from curator.store.database import Database, now
 from curator.store.snapshot import load_snapshot
-from curator.store.task_states import now
 from curator.text import percent
 
 FRESH_SECONDS = 2.0
@@ -47,6 +46,7 @@ class Figures:
     group: str | None
     groups: dict[str, str]
     walk_ins: pl.DataFrame
+    address: str | None
     read_at: datetime
 
 
@@ -63,6 +63,7 @@ def read_figures(database: Database, group: str | None) -> Figures:
     with database.reading() as connection:
         snapshot = load_snapshot(database)
         groups, walk_ins = suggested_groups(snapshot), links.walk_ins(connection)
+        address = links.address(connection)
         if group not in groups:
             latest = rounds.latest_plan_id(connection)
             group = rounds.load_plan(connection, latest).request.get("group") if latest else None
@@ -71,7 +72,7 @@ def read_figures(database: Database, group: str | None) -> Figures:
     for spec in groups:
         side, _, attribute = spec.partition(":")
         names[spec] = f"{attribute} ({snapshot.nouns[cast(Side, side)]})"
-    return Figures(as_html(_blocks(status)), group, names, walk_ins, now())
+    return Figures(as_html(_blocks(status)), group, names, walk_ins, address, now())
 
 
 def _blocks(status: Status) -> list[Block]:

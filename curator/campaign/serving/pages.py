@@ -1,6 +1,5 @@
 """The served pages. Each is rendered once, with a gap for what a request must fill in."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -24,7 +23,7 @@ TEMPLATES = "serving/templates"
 _STATE = '<script id="state" type="application/json">'
 
 
-def volunteer_page(form: Form, settings: ServeSettings, image_origins: Sequence[str] = ()) -> WebPage:
+def volunteer_page(form: Form, settings: ServeSettings) -> WebPage:
     scripts = [f"{TEMPLATES}/{name}.js" for name in ("calling", "outbox", "served")]
     page = answer_page(f"{TEMPLATES}/served.html", scripts, form, settings.page_languages(form.question))
     # An image's host may pass the browser on to any other, so no list of hosts would do.

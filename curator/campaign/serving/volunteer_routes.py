@@ -44,6 +44,7 @@ class VolunteerRoutes:
             Route("/t/{token}/image/{task_id}", self.image),
             Route("/t/{token}/consent", self.consent, methods=["POST"]),
             Route("/t/{token}/withdraw", self.withdraw, methods=["POST"]),
+            Route("/t/{token}/rejoin", self.rejoin, methods=["POST"]),
             Route("/join/{token}", self.joining_page),
             Route("/join/{token}", self.join, methods=["POST"]),
         ]
@@ -63,7 +64,7 @@ class VolunteerRoutes:
     async def reply(self, request: Request) -> Response:
         user = await self._user(request)
         task = await self._reception.reply(user, await read_body(request, ReplyRequest))
-        return JSONResponse(_standing(task) | self._progress(user))
+        return JSONResponse(self._standing(task) | self._progress(user))
 
     async def progress(self, request: Request) -> Response:
         return JSONResponse(self._progress(await self._user(request)))
@@ -83,6 +84,11 @@ class VolunteerRoutes:
 
     async def withdraw(self, request: Request) -> Response:
         await self._reception.withdraw(await self._user(request))
+        await self._upkeep.caught_up()
+        return await self.answers(request)
+
+    async def rejoin(self, request: Request) -> Response:
+        await self._reception.rejoin(await self._user(request))
         await self._upkeep.caught_up()
         return await self.answers(request)
 
@@ -123,7 +129,8 @@ class VolunteerRoutes:
             "withdrawal": person.withdrawal,
             "time": int(time.time() * 1000),
             "key": self._key(user),
-            "person": user,
+            "person": person.label or user,
+            "excluded": person.is_excluded,
             "wording": edition.wording,
         }
 
@@ -137,15 +144,16 @@ class VolunteerRoutes:
         return hashlib.sha256(f"{self._reception.edition.form.project}/{user}".encode()).hexdigest()[:24]
 
     def _shown(self, user: str, task: ServedTask) -> dict[str, Any]:
-        return _standing(task) | self._reception.edition.cards.card(user, task.item)
+        return self._standing(task) | self._reception.edition.cards.card(user, task.item)
 
-
-def _standing(task: ServedTask) -> dict[str, Any]:
-    return {
-        "task_id": task.task_id,
-        "item": task.item,
-        "state": task.state if task.has_reply else "open",
-        "value": None if task.value is None else spelled(task.value),
-        "predicate": task.predicate,
-        "revision": task.revision,
-    }
+    def _standing(self, task: ServedTask) -> dict[str, Any]:
+        """`earlier` is what they chose, where that was on another scale than the page's."""
+        return {
+            "task_id": task.task_id,
+            "item": task.item,
+            "state": task.state if task.has_reply else "open",
+            "value": None if task.value is None else spelled(task.value),
+            "earlier": self._reception.edition.earlier_label(task),
+            "predicate": task.predicate,
+            "revision": task.revision,
+        }

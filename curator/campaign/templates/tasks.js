@@ -1,5 +1,6 @@
 // One question at a time. The script after this one supplies the tasks, and a `keeper` that keeps the replies.
 // A task is {id, title, titles, image, link, person, reply, unsaved}, and a reply {action, value, predicate}.
+// An answer on an earlier scale has no value on this one, only the words that were chosen, as `earlier`.
 const tasks = [];
 const { scale } = page;
 const typed = byId("typed");
@@ -83,6 +84,8 @@ function redraw() {
 function drawReply() {
   for (const button of byId("choices")?.children ?? []) button.setAttribute("aria-pressed", button.value === givenValue(current));
   byId("skip").setAttribute("aria-pressed", current.reply?.action === "decline");
+  byId("earlier").hidden = !current.reply?.earlier;
+  byId("earlier").textContent = word("answered_earlier", { value: saidOf(current) });
   byId("back").hidden = current === tasks[0];
   byId("clear").hidden = !isDone(current);
   byId("next").hidden = !isDone(current) && !keeper.allowsBlanks;
@@ -97,11 +100,15 @@ function drawAnswers() {
   byId("answers").children[focused]?.firstChild.focus();
 }
 
-function answerRow(task) {
+function saidOf(task) {
   const value = givenValue(task);
-  const label = scale.choices.find((choice) => choice.value === value)?.label;
-  const said = value === null ? word(isDone(task) ? "skipped" : "unanswered") : label ? translated(label) : value;
-  const answer = make("span", {}, make("bdi", {}, said), task.unsaved ? make("small", {}, word("not_saved")) : "");
+  if (value === null) return word(isDone(task) ? "skipped" : "unanswered");
+  const label = task.reply.earlier ?? scale.choices.find((choice) => choice.value === value)?.label;
+  return label ? translated(label) : value;
+}
+
+function answerRow(task) {
+  const answer = make("span", {}, make("bdi", {}, saidOf(task)), task.unsaved ? make("small", {}, word("not_saved")) : "");
   return make("li", {}, make("button", { onclick: () => goForward(() => ask(task, true)) }, make("bdi", {}, titleOf(task)), " ", answer));
 }
 
@@ -191,7 +198,7 @@ function keepTyped() {
 
 function markMistyped(isMistyped) {
   if (!byId("mistyped")) return;
-  const value = isMistyped ? givenValue(current) : null;
+  const value = isMistyped && givenValue(current) !== null ? saidOf(current) : null;
   byId("mistyped").textContent = isMistyped ? `${word("off_scale")} ${value === null ? "" : word("answer_stays", { value })}` : "";
   typed.setCustomValidity(byId("mistyped").textContent);
   typed.ariaInvalid = isMistyped;
@@ -229,7 +236,7 @@ typed?.addEventListener("input", () => {
   markMistyped(false);
 });
 typed?.addEventListener("change", keepTyped);
-byId("predicate")?.addEventListener("change", () => current && givenValue(current) !== null && give("answer", givenValue(current)));
+byId("predicate")?.addEventListener("change", () => current && givenValue(current) && give("answer", givenValue(current)));
 byId("skip").addEventListener("click", () => choose("decline"));
 byId("clear").addEventListener("click", () => {
   give("clear");

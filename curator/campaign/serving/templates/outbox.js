@@ -49,7 +49,7 @@ const outbox = {
     const { id, revision, wording, ifOpen } = entry;
     const { ok, status, body } = await call("/answers", { task_id: id, revision, wording, if_open: ifOpen, ...said });
     const isSaved = ok && body?.task_id === entry.id;
-    const isRefused = ["off_scale", "reworded", "unknown_task", "bad_request", "withdrawn"].includes(body?.error);
+    const isRefused = ["off_scale", "reworded", "unknown_task", "bad_request", "withdrawn", "excluded"].includes(body?.error);
     this.trouble = isSaved || isRefused ? null : status === 507 ? "server_full" : "waiting";
     if (!this.trouble) this.drop(entry);
     if (isSaved) {

@@ -5,6 +5,8 @@ const LOOK_AGAIN_MS = 20000;
 const KEEP_UP_MS = 4000;
 let isFetching = false;
 
+const isBarred = () => Boolean(state.withdrawal || state.excluded || state.needs_consent);
+
 const keeper = {
   allowsBlanks: false,
   mayHaveMore: () => (state.live || state.further) && byId("outcome").dataset.word !== "fetching",
@@ -19,7 +21,7 @@ const keeper = {
     const ifOpen = reply.action !== "answer" && givenValue(task) === null;
     Object.assign(task, { reply, unsaved: true });
     warn(null);
-    outbox.add({ id: task.id, reply, revision: task.revision, wording: state.wording, ifOpen });
+    outbox.add({ id: task.id, reply, revision: task.revision, wording: state.wording, said: saidOf(task), ifOpen });
   },
 
   draw() {
@@ -45,7 +47,7 @@ const keeper = {
     clearTimeout(slow);
     isFetching = false;
     const hasWaited = !byId("rest").hidden && ["fetching", "nothing_now"].includes(byId("outcome").dataset.word);
-    if (state.withdrawal || state.needs_consent || (current !== from && !hasWaited)) return;
+    if (isBarred() || (current !== from && !hasWaited)) return;
     tasks.every(isDone) ? rest(tasks.length && !state.live ? "finished" : "nothing_now") : resume();
   },
 };
@@ -57,7 +59,7 @@ async function fetchMore() {
   const { ok, body } = await call("/next");
   if (ok && body) takeTask(body);
   if (!ok) await heed(body?.error);
-  return ok || state.withdrawal || state.needs_consent;
+  return ok || isBarred();
 }
 
 function takeTask(sent) {
@@ -67,9 +69,11 @@ function takeTask(sent) {
     Object.assign(task, { title: sent.title, titles: sent.titles, link: sent.link, image });
   }
   const action = { answered: "answer", declined: "decline" }[sent.state];
-  const stored = { reply: action && { action, value: sent.value ?? "", predicate: sent.predicate ?? "" }, revision: sent.revision };
-  const { reply, revision } = outbox.waiting.get(task.id) ?? stored;
-  return Object.assign(task, { reply, revision, unsaved: outbox.waiting.has(task.id) });
+  const value = sent.earlier ? "" : (sent.value ?? "");
+  const stored = { reply: action && { action, value, predicate: sent.predicate ?? "", earlier: sent.earlier }, revision: sent.revision };
+  const { reply, revision, wording = state.wording, said } = outbox.waiting.get(task.id) ?? stored;
+  const isEarlier = wording !== state.wording && reply.action === "answer";
+  return Object.assign(task, { reply: isEarlier ? { ...reply, value: "", earlier: said } : reply, revision, unsaved: outbox.waiting.has(task.id) });
 }
 
 function takeState(sent) {
@@ -78,7 +82,8 @@ function takeState(sent) {
   const offered = new Set(sent.tasks.map(takeTask));
   tasks.splice(0, tasks.length, ...tasks.filter((task) => offered.has(task) || task === current || task.unsaved));
   if (state.withdrawal) showWithdrawal();
-  else if (state.needs_consent) welcome();
+  else if (state.excluded) showExclusion();
+  else if (state.needs_consent || !byId("withdrawn").hidden || !byId("excluded").hidden) welcome();
   else if (wasOpen && isDone(current) && !isEdited) moveOn(firstOpenAfter(current));
   else if (current && !isEdited) fillFields();
 }
@@ -103,7 +108,7 @@ function keepUpWith({ replied, wording }) {
 async function heed(error, entry) {
   if (error === "unknown_link") warn("link_gone");
   else if (error === "consent" && state.needs_consent) return;
-  else if (["consent", "withdrawn"].includes(error)) await refresh();
+  else if (["consent", "withdrawn", "excluded"].includes(error)) await refresh();
   else if (entry && !outbox.trouble) {
     const task = tasks.find(({ id }) => id === entry.id);
     if (task) Object.assign(task, { reply: null, unsaved: false });
@@ -121,14 +126,21 @@ function welcome() {
   redraw();
 }
 
+function showExclusion() {
+  current = null;
+  if (byId("excluded").hidden) showScreen("excluded", "excluded-heading");
+}
+
 function showWithdrawal() {
   for (const entry of outbox.waiting.values()) outbox.drop(entry);
   current = null;
   tasks.length = 0;
+  byId("leaving").open = false;
   const effect = state.withdrawal;
   const sentences = "answers" in effect ? ["withdrawal_done", effect.items || effect.users ? "withdrawal_effect" : "withdrawal_no_effect"] : ["withdrawal_waiting"];
   byId("effect").textContent = sentences.map((key) => word(key, effect)).join(" ");
   if (byId("withdrawn").hidden) showScreen("withdrawn", "withdrawn-heading");
+  byId("rejoin").hidden = !("answers" in effect);
   if (!("answers" in effect)) setTimeout(refresh, 3000);
 }
 
@@ -137,8 +149,8 @@ async function change(path, button) {
   const { ok, body } = await call(path, { wording: state.wording });
   button.disabled = false;
   warn(ok ? null : body?.error === "unknown_link" ? "link_gone" : "failed");
-  if (body?.error === "reworded") location.reload();
-  if (ok) takeState(body);
+  if (body?.error === "reworded" || (ok && body.wording !== state.wording)) location.reload();
+  else if (ok) takeState(body);
   redraw();
   return ok;
 }
@@ -148,6 +160,7 @@ byId("start").addEventListener("click", async ({ target }) => {
   outbox.send();
   resume();
 });
+byId("rejoin").addEventListener("click", ({ target }) => change("/rejoin", target));
 byId("withdraw").addEventListener("click", ({ target }) => change("/withdraw", target));
 byId("leaving").addEventListener("click", ({ target }) => target.matches("summary") && holdTaps());
 byId("own-link").value = location.origin + ownPath;
@@ -175,4 +188,4 @@ if (location.hash === "#refused") warn("refused");
 history.replaceState(history.state, "", ownPath);
 // Asking for a live question spends the budget, so it waits for a press that no mail scanner makes.
 const mustPress = (state.live && tasks.every(isDone)) || (text("introduction") && !tasks.some(isDone));
-if (!state.withdrawal && !state.needs_consent) mustPress && !hasJustJoined ? welcome() : startAsking();
+if (!isBarred()) mustPress && !hasJustJoined ? welcome() : startAsking();
