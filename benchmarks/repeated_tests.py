@@ -6,13 +6,10 @@ import numpy as np
 import polars as pl
 
 from curator.compute.graph.sample import SampleGraph
-from curator.compute.sampling.chances import draw_chances, wanted_shape
-from curator.compute.sampling.design import DrawnTasks
-from curator.compute.sampling.drawing import draw
-from curator.compute.sampling.intervals import HeavyTail
-from curator.compute.sampling.limits import UNLIMITED, DrawLimits, DrawSide
+from curator.compute.sampling.design import DrawnTasks, response_chances
+from curator.compute.sampling.draws import UNLIMITED, DrawLimits, DrawSide, draw, draw_chances, wanted_shape
+from curator.compute.sampling.estimates import HeavyTail
 from curator.compute.sampling.looks import History, Look, due_by
-from curator.compute.sampling.response import response_chances
 from curator.data.predictions.cells import cells_of, keys_of
 from curator.data.predictions.measures import measure_named
 from curator.data.predictions.values import PlainGuess, ValueRange

@@ -4,9 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from curator.compute.sampling.chances import draw_chances, wanted_shape
-from curator.compute.sampling.drawing import draw
-from curator.compute.sampling.limits import UNLIMITED, DrawLimits, DrawSide
+from curator.compute.sampling.draws import UNLIMITED, DrawLimits, DrawSide, draw, draw_chances, wanted_shape
 from curator.data.predictions import frames
 from curator.data.predictions.cells import CellIds, cells_of, keys_of
 from curator.data.predictions.frames import CellFrame

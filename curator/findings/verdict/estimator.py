@@ -6,9 +6,16 @@ import numpy as np
 from scipy.special import ndtri
 
 from curator.compute.graph.sample import Floats, Ints, Mask
-from curator.compute.sampling.calibration import FEWEST_TO_CALIBRATE, FOLDS, Calibration
 from curator.compute.sampling.design import SampleDesign
-from curator.compute.sampling.intervals import HeavyTail, SampleMeans, sample_means, too_few
+from curator.compute.sampling.estimates import (
+    FEWEST_TO_CALIBRATE,
+    FOLDS,
+    Calibration,
+    HeavyTail,
+    SampleMeans,
+    sample_means,
+    too_few,
+)
 from curator.data.predictions.cells import cells_of
 from curator.data.predictions.measures import Measure
 from curator.findings.risk.parts import Parts

@@ -10,7 +10,7 @@ from curator.audit.groups import grouping
 from curator.compute.graph.coverage import at_least, depths, observations_by_depth
 from curator.compute.graph.sample import SIDES, Ints, Mask, SampleGraph
 from curator.compute.sampling.design import SampleDesign
-from curator.compute.sampling.intervals import HeavyTail
+from curator.compute.sampling.estimates import HeavyTail
 from curator.compute.sampling.looks import UNRECORDED_LOOKS, History
 from curator.data.predictions.cells import cells_of
 from curator.data.predictions.frames import frame_figures
@@ -24,13 +24,12 @@ from curator.errors import InputError
 from curator.findings.risk.parts import Parts
 from curator.findings.verdict.estimator import Estimator, PartEstimates
 from curator.findings.verdict.figures import Judge, PartFigures
-from curator.findings.verdict.from_file import from_file, latest_rows, read_values
-from curator.findings.verdict.from_plan import from_plan, planned_test
 from curator.findings.verdict.leaks import look_trained
 from curator.findings.verdict.ledger import look_at
 from curator.findings.verdict.lineup import LineUp, line_up
+from curator.findings.verdict.outside_test import from_file, latest_rows, read_values
 from curator.findings.verdict.publication import publishable_parts
-from curator.findings.verdict.random_test import RandomTest
+from curator.findings.verdict.random_test import RandomTest, from_plan, planned_test
 from curator.findings.verdict.result import CoreFigures, ModelVerdict
 from curator.store import drawn_tests
 from curator.store.snapshot import Snapshot

@@ -3,7 +3,7 @@
 import numpy as np
 
 from curator.compute.graph.sample import Floats, Mask
-from curator.compute.sampling.intervals import sample_means
+from curator.compute.sampling.estimates import sample_means
 from curator.data.predictions.cells import cells_of, keys_of
 from curator.data.predictions.measures import Measure
 from curator.data.predictions.models import Predictor, all_predict

@@ -8,7 +8,7 @@ import polars as pl
 from curator.data.predictions.cells import cells_of
 from curator.data.readers.table import text_of
 from curator.errors import InputError
-from curator.findings.verdict.from_plan import from_plan, planned_test
+from curator.findings.verdict.random_test import from_plan, planned_test
 from curator.store.snapshot import Snapshot
 
 

@@ -1,18 +1,24 @@
-"""A random test in the one form that a verdict needs, whether it was planned here or gathered elsewhere."""
+"""A random test in the one form that a verdict needs, and the project's own planned test in that form."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from curator.compute.graph.sample import Floats, Ints, Mask, SampleGraph
-from curator.compute.sampling.design import SampleDesign
-from curator.data.predictions.cells import CellIds
+from curator.audit.groups import Grouping, grouping, suggested_groups
+from curator.campaign.form import answer_scales
+from curator.compute.graph.sample import SIDES, Floats, Ints, Mask, SampleGraph
+from curator.compute.sampling.design import SampleDesign, quartiles, response_chances
+from curator.data.predictions.cells import CellIds, cells_of, keys_of
 from curator.data.predictions.frames import CandidateCells
 from curator.data.predictions.measures import Measure
 from curator.data.predictions.models import Predictor
 from curator.data.predictions.planned import PlannedTest
-from curator.data.predictions.values import PlainGuess, ValueRange
+from curator.data.predictions.values import PlainGuess, ValueRange, is_word, observed_values
+from curator.errors import InputError
+from curator.store.drawn_tests import tested_pairs
+from curator.store.snapshot import Snapshot
+from curator.text import count, percent
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,3 +54,123 @@ class RandomTest:
     @property
     def answered(self) -> Mask:
         return ~np.isnan(self.values)
+
+
+def planned_test(snapshot: Snapshot) -> PlannedTest:
+    with snapshot.database.reading() as connection:
+        scales = answer_scales(connection)
+    if (planned := PlannedTest.latest(snapshot, scales)) is None:
+        raise InputError(
+            "There is no random test to judge by: the project has handed none out.",
+            "Draw one with `curator plan test`, then `export` and `collect` it. "
+            "Or give one that was gathered elsewhere, with --test FILE --design uniform|per-user.",
+        )
+    return planned
+
+
+def from_plan(snapshot: Snapshot, planned: PlannedTest, group: str | None) -> RandomTest:
+    is_training, observed = _untested(snapshot), observed_values(snapshot)
+    training = snapshot.graph.keeping(is_training)
+    is_answer = np.isin(snapshot.graph.keys(), planned.keys[~np.isnan(planned.values)])
+    scale, guess = (
+        ValueRange.of(observed[is_training | is_answer], planned.draws[-1].scale),
+        PlainGuess.of(training, observed[is_training]),
+    )
+    values = planned.values if scale.has_words else np.where(is_word(planned.values), np.nan, planned.values)
+    answered, notes = ~np.isnan(values), list[str]()
+    drawn = planned.drawn
+    given, suspected = (
+        _classings(snapshot, planned, group, training, guess) if 0 < answered.mean() < 1 else ({}, {})
+    )
+    response, classed_by = response_chances(answered, drawn.rounds, drawn.items, given, suspected)
+    if answered.any() and not answered.all():
+        among = f" with the same {' and '.join(classed_by)}" if classed_by else ""
+        notes.append(
+            f"{count((~answered).sum(), 'tasks')} ({percent(1 - answered.mean())}) had no answer. The "
+            f"intervals assume that those were like the answered ones{among}."
+        )
+    if planned.excluded:
+        notes.append(
+            f"Left out {count(planned.excluded, 'tasks')}, and the cells, of entities excluded since."
+        )
+    if planned.others:
+        notes.append(
+            f"This is the test that plan {planned.test_id} began. Tests of other cells are left out."
+        )
+    candidates = planned.candidates
+    return RandomTest(
+        CellIds.of(snapshot),
+        training,
+        guess,
+        scale,
+        planned.keys,
+        values,
+        drawn.design(answered, response),
+        drawn.as_asked(answered),
+        lambda models, measure: candidates,
+        candidates.frame_size,
+        notes,
+        "planned",
+        planned,
+        classed_by,
+        warnings=list(_on_scales(snapshot, planned)),
+    )
+
+
+def _on_scales(snapshot: Snapshot, planned: PlannedTest) -> Iterator[str]:
+    if planned.off_scale:
+        yield (
+            f"Left out {count(planned.off_scale, 'answers')} that were given on another scale than the rest."
+        )
+    with snapshot.database.reading() as connection:
+        scales = answer_scales(connection)
+    used = planned.tasks["wording"].drop_nulls()
+    if len(used) and scales.get(None, scales[used[0]]) != scales[used[0]]:
+        yield "The answers are on another scale than the imported data. The models must predict on theirs."
+
+
+def _untested(snapshot: Snapshot) -> Mask:
+    with snapshot.database.reading() as connection:
+        pairs = tested_pairs(connection)
+    ends = (snapshot.rows_of_nums(side, nums.to_numpy()) for side, nums in zip(SIDES, pairs, strict=True))
+    keys, tested = snapshot.graph.keys(), keys_of(*ends)
+    places = np.searchsorted(keys, tested).clip(max=max(len(keys) - 1, 0))
+    untested = np.ones(len(keys), bool)
+    if len(keys):
+        untested[places[keys[places] == tested]] = False
+    return untested
+
+
+def _classings(
+    snapshot: Snapshot, planned: PlannedTest, group: str | None, training: SampleGraph, guess: PlainGuess
+) -> tuple[dict[str, Ints], dict[str, Ints]]:
+    """The ways in which response may differ among tasks: by the group that was named, and by any other."""
+    rows = {side: snapshot.rows_of_nums(side, planned.tasks[f"{side[:-1]}_num"].to_numpy()) for side in SIDES}
+
+    def labelled(specs: list[str]) -> dict[str, Ints]:
+        groupings = {
+            spec.removeprefix("users:").removeprefix("items:"): grouping(snapshot, spec) for spec in specs
+        }
+        return {
+            name: _labels(groups, len(snapshot.nums[groups.side]))[rows[groups.side]]
+            for name, groups in groupings.items()
+        }
+
+    users, items = (
+        training.degrees[training.nodes(side)][own]
+        for side, own in zip(SIDES, cells_of(planned.keys), strict=True)
+    )
+    return labelled([group] if group else []), labelled(suggested_groups(snapshot)) | {
+        "activity": quartiles(users),
+        "popularity": quartiles(items),
+        "workload": quartiles(np.bincount(rows["users"])[rows["users"]]),
+        "likely value": quartiles(guess.at(planned.keys)),
+    }
+
+
+def _labels(groups: Grouping, size: int) -> Ints:
+    """A row in several groups is classed with the smallest."""
+    labels = np.zeros(size, np.int64)
+    for number, members in enumerate(sorted(groups.members.values(), key=len, reverse=True)):
+        labels[members] = number
+    return labels

@@ -11,7 +11,7 @@ import polars as pl
 
 from curator.compute.graph.coverage import depths
 from curator.compute.graph.sample import SIDES, Ints
-from curator.compute.sampling.drawing import draw
+from curator.compute.sampling.draws import draw
 from curator.data.predictions.cells import cells_of
 from curator.data.predictions.frames import frame_figures
 from curator.data.predictions.planned import keys_in_nums
@@ -23,7 +23,7 @@ from curator.planning.check import Checked
 from curator.planning.effort import Effort
 from curator.planning.objectives.base import Description, Objective
 from curator.planning.objectives.random_test.figures import DrawFigures, GroupMargin
-from curator.planning.objectives.random_test.sizing import Drawing, prepare_drawing
+from curator.planning.objectives.random_test.size import Drawing, prepare_drawing
 from curator.planning.problem import Pairs, Problem, Solution, Solved
 from curator.store import drawn_tests
 from curator.store.database import Connection

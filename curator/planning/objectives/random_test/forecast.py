@@ -9,7 +9,7 @@ from curator.compute.graph.sample import Floats, Ints, Mask
 from curator.data.predictions.measures import Measure
 from curator.data.predictions.models import all_predict
 from curator.data.predictions.values import PlainGuess, is_word
-from curator.planning.objectives.random_test.framing import DrawField
+from curator.planning.objectives.random_test.frame import DrawField
 
 LEVEL = 0.95
 FEWEST_IN_PILOT = 30

@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from curator.compute.graph.sample import SIDES, Floats
-from curator.compute.sampling.chances import TooLittle, draw_chances, wanted_shape
-from curator.compute.sampling.limits import DrawLimits, DrawSide
+from curator.compute.sampling.draws import DrawLimits, DrawSide, TooLittle, draw_chances, wanted_shape
 from curator.data.predictions.cells import cells_of
 from curator.data.predictions.frames import CANDIDATES_PER_TASK
 from curator.errors import InputError, NoPlanError
 from curator.planning.effect import amount
 from curator.planning.objectives.random_test.forecast import Forecast
-from curator.planning.objectives.random_test.framing import DrawField, Framer
+from curator.planning.objectives.random_test.frame import DrawField, Framer
 from curator.planning.problem import Pairs
 
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""Weighted means of a sample, with variances that match its design, and intervals."""
+"""Weighted means of a sample with their intervals, and the working guess that narrows them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -157,3 +157,47 @@ class HeavyTail:
         """A quantity's variances below and above its mean, if the answer is one of these values."""
         mean = self.mean(quantity)
         return self.mean(lambda value: np.square(np.multiply.outer([-1, 1], quantity(value) - mean).clip(0)))
+
+
+FOLDS = 10
+FEWEST_TO_CALIBRATE = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """Mixtures by (fold, anchor): one for what the models' losses share, and one for how they differ.
+
+    A fold's mixtures are fitted without its own answers.
+    """
+
+    shared: Floats
+    differing: Floats
+
+    @classmethod
+    def fit(cls, losses: Floats, anchored: Floats, weights: Floats, folds: Ints) -> "Calibration":
+        """`losses` is by (answer, model), and `anchored` by (answer, model, anchor)."""
+        level, levels = losses.mean(axis=1, keepdims=True), anchored.mean(axis=1, keepdims=True)
+        return cls(
+            _mixtures(level, levels, weights, folds),
+            _mixtures(losses - level, anchored - levels, weights, folds),
+        )
+
+    def guess(self, anchored: Floats, folds: Ints) -> Floats:
+        levels = anchored.mean(axis=1, keepdims=True)
+        shared = np.einsum("nmk,nk->nm", levels, self.shared[folds])
+        return shared + np.einsum("nmk,nk->nm", anchored - levels, self.differing[folds])
+
+
+def _mixtures(targets: Floats, anchored: Floats, weights: Floats, folds: Ints) -> Floats:
+    """Ridge regression towards equal parts. They sum to 1, so a wild prediction is guessed rightly."""
+    anchors, shares = anchored.shape[2], weights / weights.sum()
+    even = anchored.mean(axis=2)
+    columns = np.concatenate([anchored - even[:, :, None], (targets - even)[:, :, None]], axis=2)
+    columns = (columns - np.tensordot(shares, columns, 1)) * shares[:, None, None]
+    rows = [columns[folds == fold].reshape(-1, anchors + 1) for fold in range(FOLDS)]
+    moments = np.array([each.T @ each for each in rows])
+    others = moments.sum(axis=0) - moments
+    ridge = np.trace(others[:, :-1, :-1], axis1=1, axis2=2) / (anchors * len(weights))
+    gram = others[:, :-1, :-1] + np.where(ridge > 0, ridge, 1)[:, None, None] * np.eye(anchors)
+    parts = np.linalg.solve(gram, others[:, :-1, -1:])[:, :, 0]
+    return parts - parts.mean(axis=1, keepdims=True) + 1 / anchors
