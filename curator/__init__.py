@@ -14,13 +14,13 @@ _LATE = {
     "AttributesReport": "data.results",
     "Audit": "audit.result",
     "CellRange": "audit.disagreement",
-    "Collection": "campaign.results",
+    "Collection": "campaign.collecting",
     "Curve": "planning.curve",
     "DeviceCheck": "commands.doctor",
     "Evaluation": "findings.risk.evaluation",
     "ExclusionReport": "data.results",
     "Explanation": "planning.explanation",
-    "Export": "campaign.results",
+    "Export": "campaign.exporting",
     "Form": "campaign.form",
     "ImportReport": "data.results",
     "ItemResults": "findings.results.result",
@@ -51,10 +51,10 @@ if TYPE_CHECKING:
     from curator.audit.result import Audit as Audit
     from curator.audit.tails import Tails as Tails
     from curator.browse.view import View as View
+    from curator.campaign.collecting import Collection as Collection
+    from curator.campaign.exporting import Export as Export
     from curator.campaign.form import Form as Form
     from curator.campaign.rehearsal.simulation import Rehearsal as Rehearsal
-    from curator.campaign.results import Collection as Collection
-    from curator.campaign.results import Export as Export
     from curator.campaign.serving.linking import Links as Links
     from curator.campaign.status import Status as Status
     from curator.commands.doctor import DeviceCheck as DeviceCheck

@@ -1,20 +1,21 @@
 """One collection, from returned files to observations. It touches only the tasks that the files name."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
 import polars as pl
 
-from curator.campaign.reconcile import Reconciler, Reconciliation, by_task, is_wording
+from curator.campaign.reconcile import Reconciler, Reconciliation, RefusedReply, by_task, is_wording
 from curator.campaign.reply_files import Returns, read_replies
-from curator.campaign.results import Collection, RefusedReply
 from curator.campaign.scale import MISSING_MARKS
 from curator.campaign.spelling import folded
 from curator.campaign.withdrawal import keep_undone
 from curator.errors import InputError
 from curator.notices import notice
+from curator.output.blocks import Block, Caution, Column, Headline, Sentence, Table
+from curator.output.result import NOT_IN_JSON, Result, figure
 from curator.store import collections
 from curator.store.database import Database
 from curator.store.derivation import accounts
@@ -32,6 +33,81 @@ _REMEDIES = {
 }
 
 
+@dataclass(frozen=True, eq=False)
+class Collection(Result):
+    """What a collection took, would take (`dry_run`) or gave up again (`undone`).
+
+    `replies` has a row for each task that changes. `known` counts the tasks whose replies are also in another
+    collection, `outdated` those where a later word stands, and `blank` those that came back with none.
+    `collection` is None when nothing was stored.
+    """
+
+    collection: int | None
+    replies: pl.DataFrame = field(metadata=NOT_IN_JSON)
+    blank: int = 0
+    known: int = 0
+    problems: tuple[RefusedReply, ...] = ()
+    empty_files: tuple[str, ...] = ()
+    dry_run: bool = False
+    undone: bool = False
+    outdated: int = 0
+    withdrawn: int = 0
+    notes: tuple[str, ...] = ()
+    _skips_problems: bool = False
+
+    @figure
+    def answered(self) -> int:
+        return self._count("answered")
+
+    @figure
+    def declined(self) -> int:
+        return self._count("declined")
+
+    @figure
+    def corrected(self) -> int:
+        return self._count("corrected")
+
+    @figure
+    def cleared(self) -> int:
+        return self._count("cleared")
+
+    @property
+    def failure(self) -> InputError | None:
+        if not self.problems or self._skips_problems:
+            return None
+        return InputError("Without --dry-run these files would be refused.", _remedies(self.problems))
+
+    def blocks(self) -> Iterator[Block]:
+        yield from (Caution(str(problem)) for problem in self.problems)
+        taken = f"{count(self.answered, 'answers')} and {count(self.declined, 'declines')}"
+        if self.undone:
+            yield Headline(
+                f"{'Would undo' if self.dry_run else 'Undid'} collection {self.collection}: {taken}."
+            )
+        elif self.replies.is_empty():
+            yield Headline("Nothing new to collect.")
+        else:
+            yield Headline(f"{'Would collect' if self.dry_run else 'Collected'} {taken}.")
+        counts = {
+            "Answers corrected or added to": self.corrected,
+            "Cleared by the person, so open again": self.cleared,
+            "Older than the word that stands": self.outdated,
+            "Kept, since they also came another way" if self.undone else "Collected before": self.known,
+            "Left out, since their people have withdrawn": self.withdrawn,
+            "Left blank": self.blank,
+            "Cannot be taken": len(self.problems),
+        }
+        yield from (Sentence(f"{name}: {number:,}.") for name, number in counts.items() if number)
+        yield from (Sentence(f"{file} has no rows.") for file in self.empty_files)
+        yield from map(Sentence, self.notes)
+        names = {"Task": "task_id", "Person": "user", "Item": "item", "Outcome": "outcome", "Value": "value"}
+        columns = [Column(heading, name, is_text=True) for heading, name in names.items()]
+        yield Table("Replies", columns, self.replies, shown=0, private=True)
+
+    def _count(self, outcome: str) -> int:
+        return int((self.replies["outcome"] == outcome).sum())
+
+
 def collect_files(
     database: Database,
     paths: Sequence[Path],
@@ -44,12 +120,10 @@ def collect_files(
 ) -> Collection:
     if not paths:
         raise InputError("No file of answers was given.", "Name the returned files, or their folder.")
-    if keep not in (None, "first", "latest"):
-        raise InputError(f"--keep is {quoted(keep)}.", "Give first or latest.")
     returns = read_replies(paths, encoding)
     rows, source_id = chain.from_iterable(returns.replies.values()), None
     replies = by_task(
-        replace(row, wording=wording) if wording and not is_wording(row.wording) else row for row in rows
+        row._replace(wording=wording) if wording and not is_wording(row.wording) else row for row in rows
     )
     with database.reading() if dry_run else database.writing() as connection:
         reconciler = Reconciler(connection, replies, keep)
@@ -69,12 +143,15 @@ def collect_files(
         outdated=verdict.outdated,
         withdrawn=verdict.withdrawn,
         notes=tuple(_notes(returns, verdict)),
+        _skips_problems=skip_problems,
     )
 
 
 def _notes(returns: Returns, verdict: Reconciliation) -> Iterator[str]:
     """Nothing is passed over or guessed in silence."""
     yield from returns.warnings[:PROBLEMS_NAMED]
+    if len(returns.warnings) > PROBLEMS_NAMED:
+        yield f"And {len(returns.warnings) - PROBLEMS_NAMED:,} more like these."
     if files := returns.other_files:
         names = some([file.name for file in files])
         yield f"Passed over {count(len(files), 'files')} with no table of answers: {names}."
@@ -124,11 +201,13 @@ def _refusal(problems: Sequence[RefusedReply]) -> InputError:
     lines = [f"  {problem}" for problem in problems[:PROBLEMS_NAMED]]
     if len(problems) > PROBLEMS_NAMED:
         lines.append(f"  And {len(problems) - PROBLEMS_NAMED:,} more; --dry-run lists them all.")
+    first = f"Nothing was collected, because of {count(len(problems), 'problems')}:"
+    return InputError("\n".join([first, *lines]), _remedies(problems))
+
+
+def _remedies(problems: Sequence[RefusedReply]) -> str:
     remedies = dict.fromkeys(_REMEDIES[problem.kind] for problem in problems)
-    return InputError(
-        "\n".join([f"Nothing was collected, because of {count(len(problems), 'problems')}:", *lines]),
-        " ".join([*remedies, "To take the other answers now, add --skip-problems."]),
-    )
+    return " ".join([*remedies, "To take the other answers now, add --skip-problems."])
 
 
 def holds_new_replies(database: Database, path: Path) -> bool:

@@ -1,5 +1,6 @@
 """One export, from the stored plan to files and a round."""
 
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
@@ -9,19 +10,55 @@ import polars as pl
 from curator.campaign import handout, layout
 from curator.campaign.collecting import holds_new_replies
 from curator.campaign.form import Form, FormSettings, build_form, current_settings, fix_wording
-from curator.campaign.formats import FORMATS, export_format
+from curator.campaign.formats import export_format
 from curator.campaign.formats.declaring import ExportFormat
 from curator.campaign.ordering import in_order_of_use
 from curator.campaign.plan_target import PlanTarget
-from curator.campaign.results import Export
 from curator.compute.graph.cores import core_mask
 from curator.errors import InputError
 from curator.files import digest
+from curator.output.blocks import Block, Caution, Headline, Sentence
+from curator.output.result import Result, figure
 from curator.output.spreadsheet import write_draft
 from curator.store import forms, rounds
 from curator.store.database import Database
 from curator.store.snapshot import Snapshot
-from curator.text import quoted
+from curator.text import count
+
+
+@dataclass(frozen=True)
+class Export(Result):
+    """`round` is None for quotas, which send no task to anyone. `held_back` tasks stay as they were."""
+
+    format: str
+    path: Path
+    files: tuple[Path, ...]
+    plan_id: int
+    round: int | None
+    tasks: int
+    people: int
+    held_back: int
+    retired: int
+    question: str
+    scale: str
+    _remarks: tuple[str, ...]
+    _warnings: tuple[str, ...]
+
+    @figure
+    def notes(self) -> tuple[str, ...]:
+        return *self._remarks, *(f"Warning: {text[0].lower()}{text[1:]}" for text in self._warnings)
+
+    def blocks(self) -> Iterator[Block]:
+        yield from map(Caution, self._warnings)
+        size = f"{count(self.tasks, 'tasks')} for {count(self.people, 'people')}"
+        if self.round is None:
+            yield Headline(f"Wrote the quotas of plan {self.plan_id} ({size}) to {self.path}.")
+        else:
+            files = f" ({count(len(self.files), 'files')})" if len(self.files) > 1 else ""
+            yield Headline(f"Round {self.round}: wrote {size} to {self.path}{files}, and marked them sent.")
+            yield Sentence(f"Question: {self.question}")
+            yield Sentence(f"Scale: {self.scale}")
+        yield from map(Sentence, self._remarks)
 
 
 @dataclass(frozen=True)
@@ -36,10 +73,6 @@ class ExportOptions:
     include_unmoderated: bool
 
     def __post_init__(self) -> None:
-        if self.format not in FORMATS:
-            raise InputError(
-                f"There is no format {quoted(self.format)}.", f"Choose one of {', '.join(FORMATS)}."
-            )
         if self.per_person and not export_format(self.format).sends_tasks:
             raise InputError(f"The {self.format} are one table for the organiser.", "Leave out --per-person.")
         if self.key and self.key.resolve().is_relative_to(self.out.resolve()):
@@ -96,7 +129,8 @@ def export_tasks(snapshot: Snapshot, options: ExportOptions) -> Export:
         retired,
         form.question,
         str(form.scale),
-        (*chosen.notes, *_advice(options, files), *_untitled(options, tasks, form)),
+        (*chosen.notes, *_advice(options, files)),
+        tuple(_untitled(options, tasks, form)),
     )
 
 
@@ -153,7 +187,7 @@ def _untitled(options: ExportOptions, tasks: pl.DataFrame, form: Form) -> list[s
     if not (bare and export_format(options.format).sends_tasks):
         return []
     return [
-        f"Warning: people will see only the id of each {form.item_noun} that has no title "
+        f"People will see only the id of each {form.item_noun} that has no title "
         f"({bare:,} of {items:,}). "
         "Add titles with `curator attributes PROJECT FILE --side items --label COLUMN`, and export again."
     ]

@@ -1,7 +1,6 @@
 """The people of a campaign one by one: finding them by id, and writing out what they are owed."""
 
 from collections.abc import Iterable
-from pathlib import Path
 
 import polars as pl
 
@@ -11,7 +10,7 @@ from curator.store.database import Connection
 from curator.store.entities import find_entities
 from curator.store.forms import kind_and_nouns
 from curator.store.snapshot import stored_side
-from curator.text import count, quoted, singular
+from curator.text import quoted, singular
 
 
 def user_nums(connection: Connection, ids: str | Iterable[str]) -> list[int]:
@@ -24,15 +23,3 @@ def user_nums(connection: Connection, ids: str | Iterable[str]) -> list[int]:
             "`curator status --everyone` lists the ids of those who were asked.",
         )
     return nums
-
-
-def write_owed(path: Path, owed: pl.DataFrame) -> None:
-    from curator.output.spreadsheet import write_table
-
-    write_table(path, owed, private=True)
-
-
-def owed_sentence(owed: pl.DataFrame, path: str | Path) -> str:
-    unpriced = int(owed["unpriced"].sum())
-    gap = f" It leaves out {count(unpriced, 'answers')} to plans that had no prices." * bool(unpriced)
-    return f"Wrote {path}: the total owed to {count(len(owed), 'people')} is {owed['owed'].sum():,.2f}.{gap}"

@@ -7,14 +7,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
 
 from curator.campaign.form import MAX_PREDICATES, FormSettings, build_form, current_settings, fix_wording
 from curator.campaign.pasted import TASK_ID
 from curator.campaign.reply import Reply, as_text
-from curator.campaign.results import REPLY_COLUMNS, RefusedReply
 from curator.campaign.scale import CANT_ANSWER, MISSING_MARKS, OffScale, Scale
 from curator.campaign.scale_choice import YES_NO
 from curator.campaign.spelling import folded, spelled, unguarded
@@ -29,6 +28,19 @@ from curator.text import quoted
 Task = dict[str, Any]
 Heard = tuple[GivenReply, Reply]
 _WORDING = re.compile(r"[wr][0-9a-f]{10}")
+
+
+@dataclass(frozen=True)
+class RefusedReply:
+    """A reply that cannot be taken. `where` names its file and line."""
+
+    kind: Literal["unknown-task", "off-scale", "wording", "conflict", "imported"]
+    where: str
+    task_id: str
+    cause: str
+
+    def __str__(self) -> str:
+        return f"{self.where}: {self.cause}."
 
 
 class UnknownWording(ValueError):
@@ -67,7 +79,8 @@ class Reconciliation:
     by_file_order: int = 0
 
     def to_show(self) -> pl.DataFrame:
-        return pl.DataFrame(self.changes, REPLY_COLUMNS, orient="row")
+        columns = dict.fromkeys(("task_id", "user", "item", "outcome", "value"), pl.String)
+        return pl.DataFrame(self.changes, columns, orient="row")
 
 
 class Reconciler:

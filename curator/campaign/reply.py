@@ -1,7 +1,6 @@
 """One reply as a file gives it, before it is checked."""
 
 import json
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,8 +15,7 @@ class Place(NamedTuple):
         return f"{self.file}, {self.unit} {self.number}"
 
 
-@dataclass(frozen=True)
-class Reply:
+class Reply(NamedTuple):
     """`time` is the tool's own ISO stamp, which spreadsheets lack, and `saved` is when the file was saved.
 
     `action` is the page's word for what the person did: answer, decline or clear. `wording` is its name, or

@@ -1,24 +1,28 @@
 """Reading returned files of any format into replies."""
 
+import csv
 import io
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from curator.campaign.formats import FORMATS, export_format, label_studio
+import polars as pl
+
+from curator.campaign.formats import CHOICES_TAB, FORMATS, export_format, label_studio
 from curator.campaign.formats.declaring import ExportFormat
-from curator.campaign.pasted import TASK_ID, PastedTable, pasted_tables
+from curator.campaign.pasted import TASK_ID, pasted_tables
 from curator.campaign.reply import Place, Reply, as_text
 from curator.campaign.returned_files import EXPECTED, JSON_ENDINGS, WORKBOOK_ENDINGS, returned_files, saved_at
 from curator.data.readers import LINE, read_table, read_text
 from curator.data.readers.opening import read_message
 from curator.errors import InputError
+from curator.text import quoted
 
 # `value` is ours. The others are for a column or a control that the curator has renamed.
 _VALUE_NAMES = ("value", "answer", "rating", "vote", "score", "label", "choice")
@@ -34,6 +38,8 @@ _KNOWN_NAMES = (
     *_TIME_NAMES,
     *_VALUE_NAMES,
 )
+_OWN_NAMES = {"user", "item", "title", *_KNOWN_NAMES}
+_OWN_ID = re.compile(r"[TL]\d\w*-\w+")
 _NOT_SPACE = re.compile(r"\S")
 
 Record = tuple[Place, Any]
@@ -65,17 +71,20 @@ def read_replies(paths: Sequence[Path], encoding: str | None) -> Returns:
             returns.other_files.append(path)
         else:
             saved = max(saved, saved_at(path))  # So that ordering by it keeps the order of the files.
-            returns.replies[path] = [replace(reply, saved=saved) for reply in own]
+            returns.replies[path] = [reply._replace(saved=saved) for reply in own]
     return returns
 
 
 def _file_replies(path: Path, encoding: str | None, returns: Returns) -> Iterator[Reply]:
     if path.suffix.lower() in (".html", ".htm"):
         raise InputError(f"{path} is the page, not its answers.", "Collect the file that Save answers makes.")
-    is_json = path.suffix.lower() in JSON_ENDINGS
-    for where, record in (
-        _json_records(path, encoding) if is_json else _table_records(path, encoding, returns)
-    ):
+    if path.suffix.lower() in JSON_ENDINGS:
+        records = _json_records(path, encoding)
+    elif path.suffix.lower() in WORKBOOK_ENDINGS:
+        records = _workbook_records(path, returns)
+    else:
+        records = _table_records(path, encoding, returns)
+    for where, record in records:
         try:
             yield from _replies(where, record)
         except (AttributeError, TypeError, RecursionError) as error:
@@ -84,38 +93,94 @@ def _file_replies(path: Path, encoding: str | None, returns: Returns) -> Iterato
 
 def _table_records(path: Path, encoding: str | None, returns: Returns) -> Iterator[Record]:
     text = ""
-    if path.suffix.lower() not in WORKBOOK_ENDINGS:
-        with suppress(InputError):  # The reader of tables knows more formats, and names the cause.
-            text, warnings = read_message(path, encoding)
-            returns.warnings += warnings
+    with suppress(InputError):  # The reader of tables knows more formats, and names the cause.
+        text, warnings = read_message(path, encoding)
+        returns.warnings += warnings
+    if plain := _plain_records(path, text):
+        yield from plain
+        return
     tables, around = pasted_tables(text)
-    returns.other_lines += [(Place(path, number), line) for number, line in around]
-    if lost := next((number for number, line in around if tables and TASK_ID.match(line)), None):
-        cause = f"{Place(path, lost)}: this looks like an answer, but no header lies above it."
-        raise InputError(cause, "Put the line `task_id,value` first.")
+    _pass_over_lines([(Place(path, number), line) for number, line in around], returns)
     for table in tables:
-        yield from _pasted_records(path, table)
+        content = io.StringIO("\n".join(table.lines))
+        content.name = f"{path}, in the table that starts at line {table.first_line}"
+        yield from _rows(Place(path, table.first_line - 1), _table(path, content, None))
     if not tables:
-        yield from _rows(path, path, encoding)
+        yield from _rows(Place(path, 0), _table(path, path, encoding))
 
 
-def _pasted_records(path: Path, table: PastedTable) -> Iterator[Record]:
-    content = io.StringIO("\n".join(table.lines))
-    content.name = f"{path}, in the table that starts at line {table.first_line}"
-    return _rows(path, content, None, table.first_line - 1)
+def _plain_records(path: Path, text: str) -> list[Record]:
+    """Of a sheet that is still as Curator wrote it, else none. The full reader takes ten times as long."""
+    if not text.startswith("task_id,"):
+        return []
+    reader, records, line = csv.reader(io.StringIO(text, newline=""), strict=True), [], 2
+    with suppress(csv.Error):
+        names = next(reader)
+        for cells in reader if len(_OWN_NAMES.intersection(names)) == len(names) else ():
+            if len(cells) != len(names) or not _OWN_ID.fullmatch(cells[0]):
+                return []
+            records.append((Place(path, line), dict(zip(names, map(str.strip, cells), strict=True))))
+            line = reader.line_num + 1
+        return records
+    return []
 
 
-def _rows(path: Path, content: object, encoding: str | None, lines_above: int = 0) -> Iterator[Record]:
+def _workbook_records(path: Path, returns: Returns) -> Iterator[Record]:
+    """From every tab that has tasks, since people make one for each helper, or put a cover first."""
+    tabs, unread = _tabs(path), []
+    for tab in tabs or [""]:
+        source, unit = (path / tab, f"tab {quoted(tab)}, line") if len(tabs) > 1 else (path, "line")
+        try:
+            table = _table(path, source, None)
+        except InputError as error:
+            unread.append((tab, error))
+            continue
+        if table.is_empty() or table[LINE][0] > 2:
+            _pass_over_lines(_lines_above(Place(path, 0, unit), source, table), returns)
+        yield from _rows(Place(path, 0, unit), table)
+    if len(unread) == max(len(tabs), 1):
+        raise next((error for _, error in unread if isinstance(error, _NoReplies)), unread[0][1])
+    for tab, error in unread:
+        cause = "It has no column task_id." if isinstance(error, _NoReplies) else error.message
+        returns.warnings.append(f"Passed over the tab {quoted(tab)} of {path}. {cause}")
+
+
+def _tabs(path: Path) -> list[str]:
+    """Less the export's own list of choices. If the workbook cannot be read, the reader says why."""
+    import fastexcel
+
+    with suppress(fastexcel.FastExcelError, OSError):
+        return [tab for tab in fastexcel.read_excel(path.read_bytes()).sheet_names if tab != CHOICES_TAB]
+    return []
+
+
+def _lines_above(start: Place, source: Path, table: pl.DataFrame) -> list[tuple[Place, str]]:
+    """Sorting a sheet can put answers above its header."""
+    rows = read_table(source, header=False).filter(~pl.col(LINE).is_in(table[LINE].implode())).rows()
+    return [(start._replace(number=line), " ".join(filter(None, cells))) for *cells, line in rows[:-1]]
+
+
+def _pass_over_lines(lines: Sequence[tuple[Place, str]], returns: Returns) -> None:
+    if lost := next((where for where, line in lines if TASK_ID.match(line)), None):
+        cause = f"{lost}: this looks like an answer, but no header lies above it."
+        raise InputError(cause, "Put the line `task_id,value` first.")
+    returns.other_lines += lines
+
+
+def _table(path: Path, content: object, encoding: str | None) -> pl.DataFrame:
     table = read_table(content, expect=_KNOWN_NAMES, header=True, encoding=encoding)
     if not {"task_id", "instance_id"} & {*table.columns}:
         raise _NoReplies(f"{path} has no column task_id, by which answers are matched.", EXPECTED)
-    for row in table.iter_rows(named=True):
-        yield Place(path, lines_above + row.pop(LINE)), row
+    return table
+
+
+def _rows(start: Place, table: pl.DataFrame) -> Iterator[Record]:
+    return ((start._replace(number=start.number + row.pop(LINE)), row) for row in table.iter_rows(named=True))
 
 
 def _json_records(path: Path, encoding: str | None) -> Iterator[Record]:
     """From one array, or from one value after another."""
-    text, decoder = read_text(path, encoding), json.JSONDecoder()
+    text, decoder = read_text(path, encoding), json.JSONDecoder(parse_float=str)  # 1.10 is not 1.1
     start, end, line = 0, 0, 1
     while found := _NOT_SPACE.search(text, end):
         start, line = found.start(), line + text.count("\n", start, found.start())

@@ -11,7 +11,7 @@ from curator.errors import InputError
 from curator.store.standing import as_copy
 
 JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
-WORKBOOK_ENDINGS = (".xlsx", ".xls", ".ods")
+WORKBOOK_ENDINGS = (".xlsx", ".xlsm", ".xls", ".ods")
 EXPECTED = "Give files from `curator export`, filled in, or an export of Label Studio or Potato."
 _ENDINGS = (".csv", ".tsv", ".txt", *WORKBOOK_ENDINGS, *JSON_ENDINGS)
 # Files that were copied or unpacked together have times this close, which say nothing of their order.

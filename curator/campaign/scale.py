@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from curator.campaign.spelling import NUMBER, Value, as_value, folded, spelled, unguarded
+from curator.campaign.spelling import NUMBER, Value, as_spelled, folded, spelled, unguarded
 from curator.text import quoted
 
 CANT_ANSWER = "can't answer"
@@ -67,7 +67,8 @@ class Scale:
 
     def __str__(self) -> str:
         if self.low is not None and self.high is not None:
-            return f"a {'whole ' * self.whole}number from {spelled(self.low)} to {spelled(self.high)}"
+            number = "whole number" if self.whole else "number"
+            return f"a {number} from {spelled(self.low)} to {spelled(self.high)}"
         cells = [spelled(choice.cell) for choice in self.choices]
         return " / ".join(cells if len(cells) <= 30 else [*cells[:28], "…", cells[-1]]) or "any text"
 
@@ -91,9 +92,7 @@ class Scale:
         if (value := self._choice(text)) is not None:
             return value
         if self.is_text:
-            # A number only where that loses nothing of what was typed: 007 is not 7.
-            value = as_value(text := unguarded(text))
-            return value if spelled(value) == text else text
+            return as_spelled(unguarded(text))
         typed = folded(text)
         if _THOUSANDS_OR_DECIMALS.fullmatch(typed) and self.is_range:
             raise OffScale(f"{quoted(text)} could have a decimal comma or a thousands separator")

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from curator.campaign.scale import Choice, Scale
-from curator.campaign.spelling import Value, as_value, folded, spelled
+from curator.campaign.spelling import Value, as_spelled, as_value, folded, spelled
 from curator.errors import InputError
 from curator.store.forms import ValuesSeen
 from curator.text import quoted
@@ -25,7 +25,9 @@ _SPELLINGS = (
 
 def _stars(step: float) -> Scale:
     points = [step * place for place in range(1, round(5 / step) + 1)]
-    return Scale(tuple(Choice(point, f"{spelled(point)} star{'s' * (point != 1)}") for point in points))
+    return Scale(
+        tuple(Choice(point, "1 star" if point == 1 else f"{spelled(point)} stars") for point in points)
+    )
 
 
 STARS, HALF_STARS = _stars(1.0), _stars(0.5)
@@ -68,8 +70,26 @@ def spelled_scale(text: str) -> Scale:
     if match := _RANGE.fullmatch(text):
         return _ranged(float(match[1]), float(match[2]), match[3] or "1", text)
     entries = [entry.partition("=") for entry in split_list(text)]
-    choices = [Choice(as_value(value.strip()), label.strip() or value.strip()) for value, _, label in entries]
+    names = [name.strip() for name, _, _ in entries]
+    labels = [label.strip() or name.strip() for name, _, label in entries]
+    choices = list(map(Choice, _listed_values(names), labels))
     return _checked(choices, f"--scale is {quoted(text)}")
+
+
+def _listed_values(names: Sequence[str]) -> list[Value]:
+    """Numbers, unless they are codes that would lose their spelling: 007, or 1.10 beside 1.9."""
+    values = [as_value(name) for name in names]
+    decimals = [name.partition(".")[2] for name in names if "." in name]
+    are_codes = (
+        any(isinstance(value, str) for value in values)
+        or len(set(values)) < len(set(names))
+        or any(re.match(r"0\d", name) for name in names)
+        or (
+            len(set(map(len, decimals))) > 1
+            and any(len(part) > 1 and part.endswith("0") for part in decimals)
+        )
+    )
+    return [as_spelled(name) for name in names] if are_codes else values
 
 
 def relabelled(scale: Scale, labels: Sequence[str]) -> Scale:

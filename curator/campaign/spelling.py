@@ -28,6 +28,11 @@ def spelled(value: Value) -> str:
     return value if isinstance(value, str) else repr(float(value)).removesuffix(".0")
 
 
+def as_spelled(text: str) -> Value:
+    """A number only where that loses nothing of what was typed: 007 is not 7."""
+    return value if spelled(value := as_value(text)) == text else text
+
+
 def as_value(text: str) -> Value:
     is_number = "," not in text and NUMBER.fullmatch(text) and math.isfinite(float(text))
     return float(text) if is_number else text

@@ -7,12 +7,10 @@ import polars as pl
 
 from curator.campaign.plain_core import plain_core
 from curator.campaign.plan_target import PlanTarget
-from curator.campaign.status import STATES, Coverage, Round, Status
+from curator.campaign.status import _COUNTS, STATES, Coverage, Round, Status
 from curator.store import links, responses, rounds
 from curator.store.collections import list_collections
 from curator.store.snapshot import Snapshot
-
-_COUNTS = ("asked", "answered", "declined", "expired", "outstanding")
 
 
 def campaign_status(snapshot: Snapshot, group: str | None) -> Status:
@@ -80,7 +78,7 @@ def _by_group(
     groups = grouping(snapshot, spec)
     tallies = people if groups.side == "users" else items
     rows = snapshot.rows_of_nums(groups.side, tallies["num"].to_numpy())
-    counts, spent = tallies.select(_COUNTS).to_numpy(), tallies["spent"].fill_null(0).to_numpy()
+    counts, spent = tallies.select(*_COUNTS).to_numpy(), tallies["spent"].fill_null(0).to_numpy()
     within = {name: np.isin(rows, members) for name, members in groups.members.items()}
     table = pl.DataFrame(
         [(name, *counts[own].sum(axis=0).tolist(), spent[own].sum()) for name, own in within.items()],

@@ -1,14 +1,18 @@
 """People who go: by withdrawing, or because the organiser removes them."""
 
 import glob
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
+from curator.campaign.people import user_nums
 from curator.campaign.plain_core import plain_core
 from curator.compute.graph.sample import SIDES, Ints, Side
 from curator.files import written_whole
+from curator.output.blocks import Block, Headline, Sentence
+from curator.output.result import Result
 from curator.output.spreadsheet import write_draft, write_table
 from curator.store import rounds, withdrawals
 from curator.store.database import Connection, Database, bump_revision, now
@@ -18,6 +22,32 @@ from curator.store.exclusions import add_exclusion
 from curator.store.forms import kind_and_nouns
 from curator.store.rewriting import rewrite
 from curator.store.snapshot import read_snapshot, stored_side
+from curator.text import count, quoted
+
+
+@dataclass(frozen=True)
+class Withdrawal(Result):
+    """The answers that went, and how many fewer users and items are in the latest plan's core."""
+
+    user: str
+    answers: int
+    users: int
+    items: int
+
+    def blocks(self) -> Iterator[Block]:
+        yield Headline(f"{quoted(self.user)} has withdrawn, with {count(self.answers, 'answers')}.")
+        yield Sentence(
+            "They are not asked again, their sheets are turned away, and what they are owed stays."
+        )
+        yield Sentence("Delete their returned files yourself, with any dump or report that you made before.")
+
+
+def withdraw_now(database: Database, user: str) -> Withdrawal:
+    with database.writing() as connection:
+        user_nums(connection, user)
+        effect = withdraw(database, connection, user)
+    wipe(database)
+    return Withdrawal(user, **effect)
 
 
 def withdraw(database: Database, connection: Connection, user: str) -> dict[str, int]:

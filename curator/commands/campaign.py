@@ -1,204 +1,196 @@
-"""Running a campaign."""
+"""Running a campaign: handing tasks out, taking answers back, and seeing where it stands."""
 
-from __future__ import annotations
-
-import math
-from collections.abc import Iterable, Sequence
-from os import PathLike
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
+from annotated_types import Interval
+
+from curator.campaign.formats import FORMATS
 from curator.commands.base import ProjectBase
-from curator.commands.data import DataVerbs
-from curator.compute.graph.sample import Kind
-from curator.control import OnProgress, StopSignal
+from curator.commands.declaration import Stage, Takes, command
 from curator.errors import InputError
-from curator.store.rounds import expire_tasks, plan_of_round
-from curator.store.signature import looks_like_project
+from curator.options import Count, DryRun, Option, with_checked_options
+from curator.output.blocks import Headline
+from curator.output.result import Outcome, Result
+from curator.text import count
 
 if TYPE_CHECKING:
+    from curator.campaign.collecting import Collection
+    from curator.campaign.exporting import Export
     from curator.campaign.form import Form
-    from curator.campaign.rehearsal.simulation import Rehearsal
-    from curator.campaign.results import Collection, Export
     from curator.campaign.status import Status
+    from curator.campaign.withdrawal import Withdrawal
+    from curator.project import Project
 
 MAX_DAYS = 36_500
+FormatName: Any = Literal[tuple(FORMATS)]
+WORDING, PRIVACY = "The question", "Privacy"
+
+# fmt: off
+Question = Annotated[str | None, Option(
+    "TEXT", "What to ask. It stays for later exports, and `auto` goes back to inferring it.",
+    WORDING, "Question")]
+ScaleName = Annotated[str | None, Option(
+    "SCALE", "stars, half-stars, agree, yes-no, text, a range (1..7, 0..10:0.5, -1..1:any) or a list "
+    "(cat,dog).", WORDING, "Answers allowed")]
+Labels = Annotated[str | Sequence[str] | None, Option("A,B,C", "Names for the scale's choices.", WORDING)]
 
 
 class CampaignVerbs(ProjectBase):
-    def form(
-        self,
-        *,
-        question: str | None = None,
-        scale: str | None = None,
-        labels: str | Sequence[str] | None = None,
-    ) -> Form:
+    @with_checked_options
+    def form(self, *, question: Question = None, scale: ScaleName = None, labels: Labels = None) -> "Form":
         """The question and scale that `export` would use with these options."""
         from curator.campaign.form import FormSettings, build_form, current_settings
 
         with self._database.reading() as connection:
             return build_form(connection, current_settings(connection, FormSettings(question, scale, labels)))
 
+    @command("export", Stage.ASK, Takes.PROJECT, is_one_change=True)
     def export(
         self,
-        format: str,
-        out: str | Path,
+        format: Annotated[FormatName | None, Option(
+            "FORMAT", f"One of {', '.join(FORMATS)}. By default it follows --out's ending.",
+            label="Format")] = None,
+        out: Annotated[Path | None, Option(
+            "PATH", "A file, or a new folder for several files.", label="Write to")] = None,
         *,
-        per_person: bool = False,
-        pseudonyms: bool = False,
-        key: str | Path | None = None,
-        question: str | None = None,
-        scale: str | None = None,
-        labels: str | Sequence[str] | None = None,
-        round: int | None = None,
-        include_unmoderated: bool = False,
-    ) -> Export:
-        """Write the latest plan's open tasks for people to answer, and mark them sent.
-
-        With `round`, write what is still out from that round, as a reminder. `question`, `scale` and `labels`
-        are inferred from the data, and stay as they were last set.
-        """
+        per_person: Annotated[bool, Option(
+            "", "Write a file for each person, with only their own tasks.", label="One per person")] = False,
+        pseudonyms: Annotated[bool, Option(
+            "", "Replace people's ids. `collect` maps them back.", PRIVACY, "Hide people's ids")] = False,
+        key: Annotated[Path | None, Option(
+            "FILE", "Also write who is behind each file or pseudonym.", PRIVACY)] = None,
+        question: Question = None,
+        scale: ScaleName = None,
+        labels: Labels = None,
+        round: Annotated[Count | None, Option(
+            "N", "Write what is still out from this round, as a reminder.", "Reminders", "Remind of round",
+            "no")] = None,
+        include_unmoderated: Annotated[bool, Option("", "Also send items whose `moderated` is 0.")] = False,
+    ) -> "Export":
+        """Write the latest plan's tasks for people to answer, and mark them sent."""
         from curator.campaign.exporting import ExportOptions, export_tasks
         from curator.campaign.form import FormSettings
 
+        if out is None:
+            raise InputError("There is nowhere to write the tasks.", "Name a file or a folder with --out.")
+        ending = out.suffix.lower().removeprefix(".")
         options = ExportOptions(
-            format,
+            format or (ending if ending in FORMATS else "csv"),
             self._output(out),
             per_person,
             pseudonyms,
-            None if key is None else self._output(key),
+            key and self._output(key),
             FormSettings(question, scale, labels),
             round,
             include_unmoderated,
         )
         return export_tasks(self._snapshot(), options)
 
+    @command("collect", Stage.ASK, Takes.PROJECT, is_one_change=True)
     def collect(
         self,
-        files: str | Path | Iterable[str | Path] = (),
+        files: Annotated[Sequence[Path], Option(
+            "FILE...", "Returned files, or folders of them.", label="Answers", positional=True)] = (),
         *,
-        dry_run: bool = False,
-        skip_problems: bool = False,
-        keep: Literal["first", "latest"] | None = None,
-        encoding: str | None = None,
-        undo: bool = False,
-        collection: int | None = None,
-    ) -> Collection:
-        """Take the answers in these files or folders: all of them, or on any problem none.
+        dry_run: DryRun = False,
+        skip_problems: Annotated[bool, Option("", "Take the good answers, and name the rest.")] = False,
+        keep: Annotated[Literal["first", "latest"] | None, Option(
+            "first|latest", "Which stands when a person has given two answers.", None, "If answers differ",
+            "stop and ask")] = None,
+        wording: Annotated[str | None, Option(
+            "NAME", "What people saw, where the scale has changed and their files do not say.")] = None,
+        encoding: Annotated[str | None, Option(
+            "E", "Text encoding, if not UTF-8, UTF-16 or Windows-1252.")] = None,
+        undo: Annotated[bool, Option("", "Take the latest collection out again.")] = False,
+        collection: Annotated[Count | None, Option(
+            "N", "With --undo: an earlier one, which `status` lists.", None, "Collection",
+            "the latest")] = None,
+    ) -> "Collection":
+        """Take answers back: all of them, or on any problem none.
 
-        A dry run returns its problems instead of raising. `undo` takes a collection out again, by default
-        the latest.
+        A dry run returns its problems instead of raising.
         """
         from curator.campaign.collecting import collect_files, undo_collection
 
-        paths = [
-            Path(file).expanduser() for file in ([files] if isinstance(files, str | PathLike) else files)
-        ]
-        if undo and paths:
+        if undo and files:
             raise InputError("--undo takes no files.", "Name an earlier collection with --collection N.")
         if collection is not None and not undo:
             raise InputError("--collection names a collection to undo.", "Add --undo.")
         if undo:
             return undo_collection(self._database, collection, dry_run)
         return collect_files(
-            self._database, paths, dry_run=dry_run, skip_problems=skip_problems, keep=keep, encoding=encoding
+            self._database, [file.expanduser() for file in files], dry_run=dry_run,
+            skip_problems=skip_problems, keep=keep, encoding=encoding, wording=wording,
         )
 
+    @with_checked_options
     def expire(
-        self, *, round: int | None = None, older_than: float = 0, user: str | Iterable[str] | None = None
+        self,
+        *,
+        round: Annotated[Count | None, Option("N", "Only this round's tasks.")] = None,
+        older_than: Annotated[float, Interval(ge=0, le=MAX_DAYS), Option(
+            "DAYS", "Only tasks sent so long ago.", label="Older than, in days")] = 0,
+        user: Annotated[Sequence[str] | None, Option(
+            "ID", "Only this person's tasks. Can be repeated.", None, "Person", "everyone",
+            repeats=True)] = None,
     ) -> int:
-        """Give up on the tasks sent at least `older_than` days ago, and count them. `user` names whose."""
+        """Give up on tasks that are still out, and count them."""
         from curator.campaign.people import user_nums
+        from curator.store.rounds import expire_tasks, plan_of_round
 
-        if math.isnan(older_than) or not 0 <= older_than <= MAX_DAYS:
-            raise InputError(
-                f"--older-than is {older_than}.", f"Give a number of days from 0 to {MAX_DAYS:,}."
-            )
         with self._database.writing() as connection:
             if round is not None:
                 plan_of_round(connection, round)
             nums = None if user is None else user_nums(connection, user)
             return expire_tasks(connection, round, older_than, nums)
 
-    def status(self, *, group: str | None = None, owed: str | Path | None = None) -> Status:
-        """Tasks by state, the rounds, the response per person and group, money, and coverage.
+    @command("withdraw", Stage.ASK, Takes.PROJECT, is_one_change=True)
+    def withdraw(
+        self, user: Annotated[str, Option("ID", "The person who has asked for it.", positional=True)]
+    ) -> "Withdrawal":
+        """Remove a person's answers for good, at their request. It cannot be undone."""
+        from curator.campaign.withdrawal import withdraw_now
 
-        `owed` names a CSV file for the table of what each person is owed.
-        """
-        from curator.campaign.people import write_owed
+        return withdraw_now(self._database, user)
+
+    @command("status", Stage.ASK, Takes.PROJECT)
+    def status(
+        self,
+        *,
+        group: Annotated[str | None, Option("ATTRIBUTE", "Show the response per group.")] = None,
+        everyone: Annotated[bool, Option("", "List every person who was asked.")] = False,
+        owed: Annotated[Path | None, Option(
+            "FILE", "Write what each person is owed, by round, as CSV.", label="Write to")] = None,
+    ) -> "Status":
+        """Show the rounds, the response, the money spent, and promised against realised coverage."""
         from curator.campaign.status_figures import campaign_status
 
         status = campaign_status(self._snapshot(), group)
         if owed is not None:
-            write_owed(self._output(owed), status.owed)
-        return status
+            from curator.output.spreadsheet import write_table
 
-    def simulate(
-        self,
-        rank: int | None = None,
-        *,
-        min_per_user: int | None = None,
-        min_per_item: int | None = None,
-        budget: float | None = None,
-        rounds: int = 4,
-        taper: float | None = None,
-        response_rate: float | str | None = None,
-        dropout: float | None = None,
-        live: bool = False,
-        visitors: int | None = None,
-        stay: float | None = None,
-        runs: int = 5,
-        truth: Any = None,
-        group: str | None = None,
-        max_per_user: int | str | None = None,
-        available: Any = None,
-        limits: str | Path | None = None,
-        time_limit: float = 3.0,
-        seed: int = 0,
-        progress: OnProgress | None = None,
-        stop: StopSignal | None = None,
-    ) -> Rehearsal:
-        """Play a whole campaign `runs` times under each strategy, without touching the project.
-
-        `budget` is for all the rounds, each `taper` times the one before, and `time_limit` for each plan.
-        `truth` holds the true values: a project, or anything that `import_` reads with no options.
-        With `live`, so many `visitors` come one after another, for `stay` tasks on average.
-        """
-        from curator.campaign.rehearsal.rounds import InRounds, Script
-        from curator.campaign.rehearsal.simulation import run_rehearsal
-        from curator.campaign.rehearsal.visits import Visiting
-        from curator.planning.request import Request
-
-        if not live and (visitors, stay) != (None, None):
-            raise InputError("--visitors and --stay go with --live.", "Add --live, or leave them out.")
-        request = Request.of(
-            "grow",
-            limits,
-            rank=rank,
-            min_per_user=min_per_user,
-            min_per_item=min_per_item,
-            budget=budget,
-            response_rate=response_rate,
-            dropout=dropout,
-            group=group,
-            max_per_user=max_per_user,
-            available=available,
-            time_limit=time_limit,
-            seed=seed,
-        )
-        script = Script(rounds, runs, time_limit, seed, taper, stop)
-        snapshot = self._snapshot()
-        complete = None if truth is None else _as_project(truth, snapshot.graph.kind)._snapshot()
-        contest = Visiting(visitors, stay) if live else InRounds(rounds)
-        return run_rehearsal(snapshot, request, contest, script, complete, progress)
+            write_table(self._output(owed), status.owed, private=True)
+        return replace(status, _lists_everyone=everyone, _owed_file=owed)
 
 
-def _as_project(data: Any, kind: Kind) -> ProjectBase:
-    """A project as it is, or else data read into one in memory."""
-    if isinstance(data, ProjectBase):
-        return data
-    if isinstance(data, str | PathLike) and looks_like_project(Path(data).expanduser()):
-        return ProjectBase.open(Path(data))
-    project = DataVerbs()
-    project.import_(data, graph=kind)
-    return project
+@command("expire", Stage.ASK, Takes.PROJECT, options_of=[CampaignVerbs.expire], is_one_change=True)
+def expire(
+    project: "Project",
+    *,
+    hand_over: Annotated[bool, Option(
+        "", "With --user: plan the same items for other people.", label="Ask others instead")] = False,
+    **options: Any,
+) -> Result:
+    """Give up on unanswered tasks, so that the next plan no longer counts on them."""
+    if not hand_over:
+        expired = project.expire(**options)
+        said = Headline(f"Expired {count(expired, 'tasks')}. Late answers can still be collected.")
+        return Outcome([said], {"expired": expired})
+    if not options.get("user") or "round" in options or options.get("older_than"):
+        raise InputError("--hand-over takes all of a person's tasks.", "Give it with --user ID alone.")
+    plan = project.hand_over(options["user"])
+    return Outcome(list(plan.blocks()), {"expired": plan.handed_over, **plan.to_dict()})
+# fmt: on

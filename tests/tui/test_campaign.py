@@ -5,21 +5,22 @@ from curator_tui.widgets.canvas import Meter, Meters
 from tests.campaign import helpers
 
 
-async def test_the_organiser_sees_both_rates_and_pays_and_gives_up_on_people(use, folder):
+async def test_the_organiser_sees_the_response_and_pays_and_gives_up_on_people(use, folder):
     project = helpers.films(folder / "p.duckdb")
     helpers.add_plan(project, helpers.FILM_PAIRS, cost=0.5)
     project.export("csv", "t.csv")
     project.collect(helpers.reply_file(folder / "r.csv", ("T2-1", "4")))
     async with use(folder / "p.duckdb") as user:
         await user.press("6")
-        assert re.search(r"response +20.0% +of those begun +50.0%", user.text)
+        assert re.search(r"response +20.0%", user.text)
+        await user.press("v")
         assert re.search(r"bob .* 0.50", user.text)
         await user.press("o", "enter")
         assert "bob,,1,0,0.5,0.5" in Path("owed.csv").read_text()
         await user.press("escape", "E")
         await user.fill(user="007")
         await user.press("enter")
-        assert "2 tasks expired" in user.text
+        assert "Expired 2 tasks" in user.text
 
 
 async def test_a_meters_name_never_runs_into_its_share(use, library):

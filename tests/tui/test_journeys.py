@@ -38,7 +38,7 @@ async def test_from_a_file_to_an_exported_plan(use, folder, cli):
         plan = user.app.screen.plan
         assert (plan.objective, plan.optimal, plan.to_dict()["coverage_after"]) == ("connect", True, 1)
         await user.press("e", "enter")
-        assert user.dialog == "Reading"
+        assert user.dialog == "ResultDialog"
         script = list(user.app.script)
     exported = pl.read_csv("tasks.csv")
     assert set(exported["task_id"]) == set(plan.tasks["task_id"])
@@ -70,7 +70,7 @@ async def test_from_collected_answers_to_the_next_round(use, library):
         assert project.status().tasks | {"planned": 0} == {
             "planned": 0, "sent": 2, "answered": len(sent) - 3, "declined": 1, "expired": 0
         }  # fmt: skip
-        assert user.app.screen.query_one("#rounds").row.answered == len(sent) - 3
+        assert user.app.screen.standing.rounds[0].answered == len(sent) - 3
         assert user.app.desk.view.totals["observations"] == 11_003 + len(sent) - 3
         await user.press("E", "enter", "enter", "n")
         await user.fill(response_rate=1)

@@ -1,4 +1,4 @@
-"""The files that tasks travel in. A new format is a module that declares `FORMAT`, and a line here."""
+"""The files that tasks travel in. A new format is an `ExportFormat` in this package, and a line here."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -6,20 +6,23 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from curator.campaign.formats.declaring import ExportFormat
 
-# Each name with its module and its title in a menu. Modules load late, so that `--help` stays quick.
+# Each name with its place and its title in a menu. Modules load late, so that `--help` stays quick.
 FORMATS = {
-    "csv": ("csv", "CSV"),
-    "xlsx": ("xlsx", "Excel workbook"),
-    "html": ("page", "a web page for each person"),
-    "jsonl": ("jsonl", "JSON Lines"),
-    "label-studio": ("label_studio", "Label Studio"),
-    "potato": ("potato", "Potato"),
-    "quotas": ("quotas", "quotas, for Polis and the like"),
+    "csv": ("tables.CSV", "CSV"),
+    "xlsx": ("xlsx.FORMAT", "Excel workbook"),
+    "html": ("page.FORMAT", "a web page for each person"),
+    "jsonl": ("tables.JSONL", "JSON Lines"),
+    "label-studio": ("label_studio.FORMAT", "Label Studio"),
+    "potato": ("potato.FORMAT", "Potato"),
+    "quotas": ("tables.QUOTAS", "quotas, for Polis and the like"),
 }
+# The hidden tab of an exported workbook, which holds what its cells accept.
+CHOICES_TAB = "Choices"
 
 
 def export_format(name: str) -> "ExportFormat":
-    return import_module(f"{__name__}.{FORMATS[name][0]}").FORMAT
+    module, _, attribute = FORMATS[name][0].partition(".")
+    return getattr(import_module(f"{__name__}.{module}"), attribute)
 
 
 def suggested_path(name: str, per_person: bool = False) -> str:

@@ -11,6 +11,7 @@ from xlsxwriter.utility import xl_range_abs, xl_rowcol_to_cell
 from xlsxwriter.worksheet import Worksheet
 
 from curator.campaign.form import Form
+from curator.campaign.formats import CHOICES_TAB
 from curator.campaign.formats.declaring import ExportFormat
 from curator.campaign.formats.tables import task_table
 from curator.campaign.scale import Scale
@@ -19,7 +20,6 @@ from curator.errors import InputError
 
 MAX_ROWS = 1_048_575
 _WIDTHS = {"title": 48, "question": 44, "predicate": 32}
-_LISTS = "Choices"
 
 
 def _write(path: Path, form: Form, tasks: pl.DataFrame) -> None:
@@ -30,7 +30,7 @@ def _write(path: Path, form: Form, tasks: pl.DataFrame) -> None:
         )
     table, content = task_table(tasks, form), io.BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
-        sheet, lists = book.add_worksheet("Tasks"), book.add_worksheet(_LISTS)
+        sheet, lists = book.add_worksheet("Tasks"), book.add_worksheet(CHOICES_TAB)
         lists.hide()
         _fill(book, sheet, table, form.scale)
         last = table.width - 1
@@ -45,7 +45,7 @@ def _fill(book: xlsxwriter.Workbook, sheet: Worksheet, table: pl.DataFrame, scal
     heading = book.add_format({"bold": True, "bottom": 1})
     text = book.add_format({"num_format": "@", "text_wrap": True, "valign": "top"})
     # Formatted as text, a class such as 1-2 is not turned into a date when it is chosen.
-    has_words = not scale.is_range and all(isinstance(choice.cell, str) for choice in scale.choices)
+    has_words = scale.is_text or any(isinstance(choice.cell, str) for choice in scale.choices)
     blank = book.add_format(
         {"bg_color": "#FFF8DC", "border": 1, "num_format": "@" if has_words else "General"}
     )
@@ -68,9 +68,9 @@ def _value_rule(lists: Worksheet, scale: Scale, column: int) -> dict[str, Any]:
     if scale.low is None or scale.high is None:
         return rule | {"validate": "any"}
     cell = xl_rowcol_to_cell(1, column)
-    tests = (
-        f"{cell}>={spelled(scale.low)},{cell}<={spelled(scale.high)}" + f",{cell}=INT({cell})" * scale.whole
-    )
+    tests = f"{cell}>={spelled(scale.low)},{cell}<={spelled(scale.high)}"
+    if scale.whole:
+        tests += f",{cell}=INT({cell})"
     return rule | {"validate": "custom", "value": f'=IF(ISNUMBER({cell}),AND({tests}),{cell}="skip")'}
 
 
@@ -78,7 +78,10 @@ def _list_rule(lists: Worksheet, column: int, entries: Sequence[Value]) -> dict[
     """The entries go in cells, since a list inside the rule is short and can hold no comma."""
     for row, entry in enumerate(entries):
         (lists.write_string if isinstance(entry, str) else lists.write_number)(row, column, entry)
-    return {"validate": "list", "source": f"={_LISTS}!{xl_range_abs(0, column, len(entries) - 1, column)}"}
+    return {
+        "validate": "list",
+        "source": f"={CHOICES_TAB}!{xl_range_abs(0, column, len(entries) - 1, column)}",
+    }
 
 
 FORMAT = ExportFormat(".xlsx", _write)
