@@ -26,7 +26,7 @@ PAGES = {
     "worlds": ("worlds",),
     "plan": ("plan",),
     "campaign": ("export", "collect", "expire", "status"),
-    "studies": ("audit", "tails", "waiting", "rank", "evaluate", "simulate"),
+    "studies": ("tails", "waiting", "evaluate", "simulate"),
     "results": ("results", "report"),
     "verdict": ("verdict",),
 }
@@ -53,12 +53,14 @@ def screen_for(command: str) -> tuple[str, str] | None:
 def actions_of(screen: Screen) -> list[tuple[str, Binding, Widget]]:
     """Each action that applies now: its keys as the user has mapped them, and what runs it.
 
-    Those of the part with the focus come first, and then the screen's own.
+    The screen's own come first, then those of the part with the focus, then those of every screen.
     """
     found: dict[str, tuple[str, Binding, Widget]] = {}
-    for node in (screen.focused or screen).ancestors_with_self:
-        for binding in (one for owner in type(node).__mro__ for one in vars(owner).get("BINDINGS", ())):
-            if isinstance(node, Widget) and isinstance(binding, Binding) and binding.id and binding.tooltip:
+    nodes = [node for node in (screen.focused or screen).ancestors_with_self if isinstance(node, Widget)]
+    owners = [(screen, type(screen)), *((node, owner) for node in nodes for owner in type(node).__mro__)]
+    for node, owner in owners:
+        for binding in vars(owner).get("BINDINGS", ()):
+            if isinstance(binding, Binding) and binding.id and binding.tooltip:
                 keys = screen.app.keymap.get(binding.id, binding.key)  # type: ignore[attr-defined]
                 shown = (screen.app.get_key_display(one) for one in Binding.make_bindings([(keys, "")]))
                 if node.check_action(binding.action.partition("(")[0], ()):

@@ -182,8 +182,8 @@ def _overview(audit: Audit) -> Iterator[Block]:
     shares |= {"observation_coverage": "Observations", "cell_coverage": "Cells"}
     if audit.ranks is not None:
         columns = [Column("Rank", "rank"), *(Column(name, key, percent) for key, name in shares.items())]
-        title = "What passes at each rank, and the fewest tasks that make all pass"
-        yield Table(title, [*columns, Column("Fewest tasks", _tasks)], audit.ranks)
+        yield Sentence("The fewest tasks are the new observations that would make everything pass.")
+        yield Table("What passes at each rank", [*columns, Column("Fewest tasks", _tasks)], audit.ranks)
     lines = {name: (audit.curve["rank"], audit.curve[key]) for key, name in shares.items()}
     mark = audit.rank if audit.rank is not None and audit.rank < len(audit.curve) else None
     about = "The shares in the core, at every rank." + (

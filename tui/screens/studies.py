@@ -74,7 +74,7 @@ class StudiesScreen(Page):
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         key("enter", "run", "run", "Run this study", id="run-study", priority=True),
-        key("right,l", "step(1)", "next study", "Show the next study", id="next-view"),
+        key("n,right,l", "step(1)", "next study", "Show the next study", id="next-view"),
         key("left,h", "step(-1)", "", "Show the study before", id="last-view"),
     ]
 

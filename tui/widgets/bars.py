@@ -177,7 +177,9 @@ class KeyFooter(DrawnWidget):
     def _keys(self) -> tuple[list[Binding], list[Binding]]:
         """One key for each action: the screen's own with the rank last, and those of every screen."""
         shown: dict[str, Binding] = {}
-        for active in self.screen.active_bindings.values():
+        for active in sorted(
+            self.screen.active_bindings.values(), key=lambda one: one.node is not self.screen
+        ):
             if active.binding.show and active.enabled:
                 shown.setdefault(active.binding.action, active.binding)
         own = [key for key in shown.values() if key.id not in ALWAYS]

@@ -30,7 +30,7 @@ from .table import TableView
 
 FRAME = 3  # a panel's borders and its headings
 LEAST_LINES, CHART_LINES = 8, 12
-LEAST_CHART_WIDTH, LEAST_TEXT_WIDTH, MOST_TEXT_WIDTH = 50, 14, 90
+LEAST_CHART_WIDTH, LEAST_TEXT_WIDTH, MOST_TEXT_WIDTH = 50, 16, 90
 MEASURED_ROWS = 200
 
 
@@ -112,9 +112,9 @@ def _sortable(value: Any) -> Any:
 class LineChart(Chart):
     lines = CHART_LINES
 
-    def __init__(self, chart: ResultChart) -> None:
+    def __init__(self, title: str, chart: ResultChart) -> None:
         super().__init__()
-        self.title, self.border_title = chart.description, rich(one_line(chart.description))
+        self.title, self.border_title = title, rich(one_line(chart.description))
         across = [place for series in chart.series for place in series.places]
         up = [value for series in chart.series for value in series.values]
         self.show(
@@ -129,9 +129,9 @@ class LineChart(Chart):
 class RowChart(TableView):
     """Bars or intervals, as a table whose last column is drawn along one axis."""
 
-    def __init__(self, chart: ResultChart) -> None:
+    def __init__(self, title: str, chart: ResultChart) -> None:
         super().__init__(counted=False)
-        self.title, self.border_title = chart.description, rich(one_line(chart.description))
+        self.title, self.border_title = title, rich(one_line(chart.description))
         self._chart, self._are_bars = chart, chart.kind == "bars"
         own = range(1 if self._are_bars else len(chart.series))
         self._rows = [(row, series) for row in range(len(chart.names)) for series in own]
@@ -325,7 +325,7 @@ class ResultView(Vertical):
         desk = self.app.desk
         for step in (block for block in every if isinstance(block, NextStep)):
             yield f"\n{step.purpose}: ", "success bold"
-            if (screen := screen_for(step.command)) is not None:
+            if (screen := screen_for(step.command)) and screen[1].lower() != self.app.current_mode:
                 yield from ((screen[0], "primary bold"), f" {screen[1]}  ")
             yield (
                 (desk.command(step.command, *step.arguments, **step.options) if desk else step.command),
@@ -367,7 +367,8 @@ def _figures(said: Sequence[Block], title: str = "") -> Iterator[Figure]:
         elif isinstance(block, Table):
             yield BlockTable(block if block.title else replace(block, title=title or block.headings[0]))
         elif isinstance(block, blocks.Chart):
-            yield LineChart(block.chart) if block.chart.kind == "lines" else RowChart(block.chart)
+            kind = LineChart if block.chart.kind == "lines" else RowChart
+            yield kind(f"Chart: {block.name.replace('_', ' ')}", block.chart)
 
 
 def _carry_places(before: Sequence[Figure], after: Sequence[Figure]) -> None:

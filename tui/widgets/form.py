@@ -11,6 +11,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.message import Message
+from textual.screen import ModalScreen
 from textual.suggester import Suggester
 from textual.widgets import Input, Select, Static
 
@@ -245,6 +246,11 @@ class FieldForm(Vertical):
         line = "▾ Fewer options" if self.fold.is_open else f"▸ More options ({len(hidden)})"
         if str(self.fold.content) != line:
             self.fold.update(line)
+        if self.is_mounted and isinstance(self.screen, ModalScreen):
+            # Textual's automatic height would count the rows that scroll, and push a dialog's buttons out.
+            rows = self.query_one(_Fields)
+            lines = sum(1 + row.has_class("section") for row in rows.children if row.display)
+            rows.styles.height = min(lines, max(3, self.app.size.height // 2 - 2))
 
     def _is_folded(self, place: int) -> bool:
         """A heading goes with the field after it."""
