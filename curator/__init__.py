@@ -14,13 +14,13 @@ _LATE = {
     "AttributesReport": "data.results",
     "Audit": "audit.result",
     "CellRange": "audit.disagreement",
-    "Collection": "campaign.collecting",
+    "Collection": "campaign.collection",
     "Curve": "planning.curve",
     "DeviceCheck": "commands.doctor",
     "Evaluation": "findings.risk.evaluation",
     "ExclusionReport": "data.results",
     "Explanation": "planning.explanation",
-    "Export": "campaign.exporting",
+    "Export": "campaign.export",
     "Form": "campaign.form",
     "ImportReport": "data.results",
     "ItemResults": "findings.results.result",
@@ -51,8 +51,8 @@ if TYPE_CHECKING:
     from curator.audit.result import Audit as Audit
     from curator.audit.tails import Tails as Tails
     from curator.browse.view import View as View
-    from curator.campaign.collecting import Collection as Collection
-    from curator.campaign.exporting import Export as Export
+    from curator.campaign.collection import Collection as Collection
+    from curator.campaign.export import Export as Export
     from curator.campaign.form import Form as Form
     from curator.campaign.rehearsal.simulation import Rehearsal as Rehearsal
     from curator.campaign.serving.linking import Links as Links

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import polars as pl
 
-from curator.campaign.names import pseudonym
+from curator.campaign.people import pseudonym
 from curator.campaign.scale import Scale
 from curator.campaign.scale_choice import (
     AGREE,

@@ -6,10 +6,12 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from curator.compute.graph.cores import neighbours_within
-from curator.compute.graph.sample import SIDES, Ints, Mask, Side
+from curator.compute.graph.cores import core_mask, neighbours_within
+from curator.compute.graph.sample import SIDES, Ints, Mask, SampleGraph, Side
 from curator.store.rounds import PlanRecord
 from curator.store.snapshot import Snapshot
+
+MOST_OBSERVATIONS = 3_000_000  # beyond which the loading pays
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,3 +41,23 @@ class PlanTarget:
         """The node of each stored number, or -1 for one outside the domain."""
         rows = self.snapshot.rows_of_nums(side, nums.to_numpy())
         return np.where(rows < 0, -1, rows + self.snapshot.graph.nodes(side).start)
+
+
+def plain_core(graph: SampleGraph, thresholds: Ints) -> Mask:
+    """What `core_mask` gives, by dropping in each pass every node that is short."""
+    is_known = "cores" in graph.known and len(np.unique(thresholds)) == 1
+    if is_known or graph.num_observations > MOST_OBSERVATIONS:
+        return core_mask(graph, thresholds)
+    ends = np.concatenate([graph.users, graph.items + graph.item_offset]).astype(np.int64)
+    # Sorted by node, each node's neighbours lie together and end at its stop.
+    neighbours = np.sort(ends << 32 | np.roll(ends, len(ends) // 2)).astype(np.int32)
+    sizes, inside = graph.degrees, np.ones(graph.num_nodes, bool)
+    degrees, stops = sizes.copy(), np.cumsum(sizes)
+    leaving = np.flatnonzero(degrees < thresholds)
+    while len(leaving):
+        inside[leaving] = False
+        offsets = np.repeat(stops[leaving] - np.cumsum(sizes[leaving]), sizes[leaving])
+        touched, losses = np.unique(neighbours[offsets + np.arange(len(offsets))], return_counts=True)
+        degrees[touched] -= losses
+        leaving = touched[inside[touched] & (degrees[touched] < thresholds[touched])]
+    return inside

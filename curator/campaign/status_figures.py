@@ -5,8 +5,7 @@ from functools import cache
 import numpy as np
 import polars as pl
 
-from curator.campaign.plain_core import plain_core
-from curator.campaign.plan_target import PlanTarget
+from curator.campaign.plan_target import PlanTarget, plain_core
 from curator.campaign.status import _COUNTS, STATES, Coverage, Round, Status
 from curator.store import links, responses, rounds
 from curator.store.collections import list_collections

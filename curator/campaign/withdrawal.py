@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from curator.campaign.people import user_nums
-from curator.campaign.plain_core import plain_core
+from curator.campaign.plan_target import plain_core
 from curator.compute.graph.sample import SIDES, Ints, Side
 from curator.files import written_whole
 from curator.output.blocks import Block, Headline, Sentence
@@ -20,8 +20,8 @@ from curator.store.derivation import derive
 from curator.store.entities import find_entities
 from curator.store.exclusions import add_exclusion
 from curator.store.forms import kind_and_nouns
-from curator.store.rewriting import rewrite
 from curator.store.snapshot import read_snapshot, stored_side
+from curator.store.withdrawals import rewrite
 from curator.text import count, quoted
 
 

@@ -17,8 +17,8 @@ from curator.output.result import Outcome, Result
 from curator.text import count
 
 if TYPE_CHECKING:
-    from curator.campaign.collecting import Collection
-    from curator.campaign.exporting import Export
+    from curator.campaign.collection import Collection
+    from curator.campaign.export import Export
     from curator.campaign.form import Form
     from curator.campaign.status import Status
     from curator.campaign.withdrawal import Withdrawal
@@ -71,7 +71,7 @@ class CampaignVerbs(ProjectBase):
         include_unmoderated: Annotated[bool, Option("", "Also send items whose `moderated` is 0.")] = False,
     ) -> "Export":
         """Write the latest plan's tasks for people to answer, and mark them sent."""
-        from curator.campaign.exporting import ExportOptions, export_tasks
+        from curator.campaign.export import ExportOptions, export_tasks
         from curator.campaign.form import FormSettings
 
         if out is None:
@@ -113,7 +113,7 @@ class CampaignVerbs(ProjectBase):
 
         A dry run returns its problems instead of raising.
         """
-        from curator.campaign.collecting import collect_files, undo_collection
+        from curator.campaign.collection import collect_files, undo_collection
 
         if undo and files:
             raise InputError("--undo takes no files.", "Name an earlier collection with --collection N.")

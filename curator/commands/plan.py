@@ -89,7 +89,7 @@ class PlanCommands(ProjectBase):
 
     def hand_over(self, user: str | Iterable[str]) -> "Plan":
         """Expire these people's tasks, and store a plan that asks others about the same items."""
-        from curator.campaign.handing_over import hand_over
+        from curator.campaign.handover import hand_over
         from curator.campaign.people import user_nums
 
         with self._database.reading() as connection:

@@ -10,8 +10,8 @@ from curator.files import written_whole
 from curator.planning.options import objectives_that
 from curator.store.database import Connection, Database, frame, scalar
 from curator.store.derivation import IS_ORPHAN
+from curator.store.formats import copy_database
 from curator.store.snapshot import stored_side
-from curator.store.stand_in import copy_database
 
 # Numeric ids in the order of their numbers, so that 9 comes before 10.
 _ORDERS = {"id": "try_cast(id AS DOUBLE) {0} NULLS LAST, id {0}", "label": "lower(label) {0} NULLS LAST, num"}

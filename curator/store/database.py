@@ -16,9 +16,8 @@ from curator.control import about_to_commit
 from curator.errors import StoreError
 from curator.store import access, formats
 from curator.store.bounding import keep_within
-from curator.store.creating import create_file
 from curator.store.engines.engine import Engine
-from curator.store.stand_in import StandIn
+from curator.store.formats import StandIn, create_file
 
 if TYPE_CHECKING:
     import polars as pl

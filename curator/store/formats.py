@@ -4,12 +4,17 @@ schema/ is the first format and stays as it is. A later format is one more folde
 new projects run too, so that a project is the same whichever way it came to its format.
 """
 
+import os
+import shutil
+import tempfile
+import weakref
 from importlib import resources
 from pathlib import Path
 
 import duckdb
 
 from curator.errors import StoreError
+from curator.files import scratch_folder
 from curator.store import access
 
 
@@ -77,3 +82,70 @@ def stored_format(connection: duckdb.DuckDBPyConnection, path: Path) -> int:
             "Upgrade Curator. The file was not changed.",
         )
     return version
+
+
+def create_file(path: Path) -> None:
+    try:
+        with scratch_folder(path.parent) as folder:
+            draft = folder / "draft.duckdb"
+            with duckdb.connect(str(draft), config=access.SETTINGS) as connection:
+                connection.begin()
+                create(connection)
+                connection.commit()
+                connection.execute("CHECKPOINT")
+            draft.chmod(0o600)  # It will hold every link.
+            if not path.exists():
+                Path(f"{path}.wal").unlink(missing_ok=True)  # Left by a project that was deleted.
+                _place(draft, path)
+    except duckdb.Error as error:
+        raise access.explained(error, path) from error
+    except OSError as error:
+        raise StoreError(
+            f"Cannot make {path}: {error.strerror}.",
+            "Check that its folder exists, is writable and has room.",
+        ) from error
+
+
+def _place(draft: Path, path: Path) -> None:
+    try:
+        os.link(draft, path)
+    except FileExistsError:
+        pass
+    except OSError:  # The file system has no hard links.
+        draft.rename(path)
+
+
+class StandIn:
+    """A migrated copy in the system's scratch folder. It is made again whenever the project has changed."""
+
+    def __init__(self, project: Path) -> None:
+        self._project, self._folder = project, Path(tempfile.mkdtemp(prefix="curator-"))
+        self._copied: object = None
+        weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+
+    def connect(self, original: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
+        """`original` is open on the project, which keeps writers out meanwhile."""
+        copy, files = self._folder / "copy.duckdb", (self._project, Path(f"{self._project}.wal"))
+        state = [
+            (s.st_ino, s.st_size, s.st_mtime_ns) for s in (file.stat() for file in files if file.exists())
+        ]
+        if state != self._copied:
+            self._copied = None
+            for stale in self._folder.glob("copy.duckdb*"):
+                stale.unlink()
+            copy_database(original, copy)
+            with access.connect(copy, read_only=False) as connection:
+                bring_up_to_date(connection, self._project)
+            self._copied = state
+        return access.connect(copy, read_only=True)
+
+
+def copy_database(connection: duckdb.DuckDBPyConnection, target: Path) -> None:
+    own = connection.execute("SELECT current_database()").fetchall()[0][0].replace('"', '""')
+    path = str(target).replace("'", "''")
+    connection.execute(f"ATTACH '{path}' AS copied (TYPE duckdb, READ_WRITE)")
+    try:
+        connection.execute(f'COPY FROM DATABASE "{own}" TO copied')
+        connection.execute("CHECKPOINT copied")
+    finally:
+        connection.execute("DETACH copied")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from curator import Project
-from curator.campaign.plain_core import plain_core
+from curator.campaign.plan_target import plain_core
 from curator.compute.graph.sample import SampleGraph
 from tests.campaign import helpers
 from tests.campaign.helpers import add_plan, films, states

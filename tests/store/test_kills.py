@@ -28,8 +28,8 @@ MIGRATION = "ALTER TABLE observations ADD COLUMN note VARCHAR; UPDATE observatio
 PRELOADED = [
     *(
         "curator.project",
-        "curator.campaign.collecting",
-        "curator.campaign.exporting",
+        "curator.campaign.collection",
+        "curator.campaign.export",
         "curator.data.importing",
     ),
     *("curator.planning.job", "pandas", "pyarrow.dataset", "pytest", "scipy.linalg"),

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from curator.campaign.formats.declaring import ExportFormat
+    from curator.campaign.formats.interface import ExportFormat
 
 # Each name with its place and its title in a menu. Modules load late, so that `--help` stays quick.
 FORMATS = {

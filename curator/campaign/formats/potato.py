@@ -8,8 +8,7 @@ from typing import Any
 import polars as pl
 
 from curator.campaign.form import Form
-from curator.campaign.formats.declaring import ExportFormat
-from curator.campaign.reply import Place, Reply, as_text
+from curator.campaign.formats.interface import ExportFormat, Place, Reply, as_text
 from curator.campaign.templating import render
 
 

@@ -3,7 +3,7 @@
 import polars as pl
 
 from curator.campaign.form import Form
-from curator.campaign.formats.declaring import ExportFormat
+from curator.campaign.formats.interface import ExportFormat
 from curator.campaign.plan_target import PlanTarget
 from curator.compute.graph.sample import SIDES
 from curator.output.spreadsheet import write_draft

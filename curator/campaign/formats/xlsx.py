@@ -12,7 +12,7 @@ from xlsxwriter.worksheet import Worksheet
 
 from curator.campaign.form import Form
 from curator.campaign.formats import CHOICES_TAB
-from curator.campaign.formats.declaring import ExportFormat
+from curator.campaign.formats.interface import ExportFormat
 from curator.campaign.formats.tables import task_table
 from curator.campaign.scale import Scale
 from curator.campaign.spelling import Value, spelled

@@ -9,7 +9,7 @@ import polars as pl
 
 from curator.campaign import withdrawal
 from curator.campaign.form import FormSettings, build_form, current_settings, fix_wording
-from curator.campaign.names import pseudonym
+from curator.campaign.people import pseudonym
 from curator.campaign.serving import events
 from curator.campaign.serving.asking import send_plans
 from curator.campaign.spelling import folded

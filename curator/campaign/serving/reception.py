@@ -9,7 +9,7 @@ from datetime import timedelta
 from curator.campaign.scale import OffScale
 from curator.campaign.serving import events
 from curator.campaign.serving.edition import Edition
-from curator.campaign.serving.journal import Journal
+from curator.campaign.serving.events import Journal
 from curator.campaign.serving.messages import JoinRequest, Refusal, ReplyRequest
 from curator.campaign.serving.roster import Roster, ServedTask, Volunteer
 from curator.campaign.spelling import Value, spelled

@@ -1,29 +1,35 @@
-"""Reading returned files of any format into replies."""
+"""Returned files of any format, read into replies in the order in which they were saved."""
 
 import csv
 import io
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cache
+from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from curator.campaign.formats import CHOICES_TAB, FORMATS, export_format, label_studio
-from curator.campaign.formats.declaring import ExportFormat
+from curator.campaign.formats.interface import ExportFormat, Place, Reply, as_text
 from curator.campaign.pasted import TASK_ID, pasted_tables
-from curator.campaign.reply import Place, Reply, as_text
-from curator.campaign.returned_files import EXPECTED, JSON_ENDINGS, WORKBOOK_ENDINGS, returned_files, saved_at
 from curator.data.readers import LINE, read_table, read_text
 from curator.data.readers.opening import read_message
 from curator.errors import InputError
+from curator.store.standing import as_copy
 from curator.text import quoted
 
+JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
+WORKBOOK_ENDINGS = (".xlsx", ".xlsm", ".xls", ".ods")
+EXPECTED = "Give files from `curator export`, filled in, or an export of Label Studio or Potato."
+_ENDINGS = (".csv", ".tsv", ".txt", *WORKBOOK_ENDINGS, *JSON_ENDINGS)
+# Files that were copied or unpacked together have times this close, which say nothing of their order.
+_TOGETHER_SECONDS = 2
 # `value` is ours. The others are for a column or a control that the curator has renamed.
 _VALUE_NAMES = ("value", "answer", "rating", "vote", "score", "label", "choice")
 _TIME_NAMES = ("answered_at", "updated_at")
@@ -41,8 +47,14 @@ _KNOWN_NAMES = (
 _OWN_NAMES = {"user", "item", "title", *_KNOWN_NAMES}
 _OWN_ID = re.compile(r"[TL]\d\w*-\w+")
 _NOT_SPACE = re.compile(r"\S")
-
 Record = tuple[Place, Any]
+
+
+class ReturnedFile(NamedTuple):
+    """One that is `nested` was found in a subfolder, where much else may lie."""
+
+    path: Path
+    nested: bool = False
 
 
 @dataclass
@@ -73,6 +85,57 @@ def read_replies(paths: Sequence[Path], encoding: str | None) -> Returns:
             saved = max(saved, saved_at(path))  # So that ordering by it keeps the order of the files.
             returns.replies[path] = [reply._replace(saved=saved) for reply in own]
     return returns
+
+
+def returned_files(paths: Sequence[Path]) -> tuple[list[ReturnedFile], list[Path]]:
+    """The files to read, earliest first, and the other files in the folders."""
+    files, others = [], []
+    for path in paths:
+        if not path.is_dir():
+            files.append(ReturnedFile(path))
+            continue
+        inside = _visible_files(path)
+        if not (readable := [file for file in inside if file.suffix.lower() in _ENDINGS]):
+            raise InputError(f"The folder {path} holds no table and no JSON file.", EXPECTED)
+        files += [ReturnedFile(file, file.parent != path) for file in _as_saved(readable)]
+        others += [file for file in inside if file.suffix.lower() not in _ENDINGS]
+    return _copies_in_order(list(dict.fromkeys(files))), others
+
+
+def saved_at(path: Path) -> datetime:
+    """In UTC. A sheet or a member of an archive has the time of its file."""
+    seconds = next(place for place in (path, *path.parents) if place.exists()).stat().st_mtime
+    return datetime.fromtimestamp(max(seconds, 0), UTC).replace(tzinfo=None)
+
+
+def _copies_in_order(files: list[ReturnedFile]) -> list[ReturnedFile]:
+    """Copies of one file swap places as needed, since a shell lists `answers (1).csv` first."""
+    families = [(file.path.parent, as_copy(file.path.name)[0]) for file in files]
+    waiting: dict[tuple[Path, str], list[ReturnedFile]] = {}
+    for family, file in sorted(zip(families, files, strict=True), key=lambda f: as_copy(f[1].path.name)[1]):
+        waiting.setdefault(family, []).append(file)
+    return [waiting[family].pop(0) for family in families]
+
+
+def _visible_files(folder: Path) -> list[Path]:
+    # Office leaves lock files beside an open sheet, and macOS its own beside any file.
+    return [
+        file
+        for file in sorted(folder.rglob("*"))
+        if file.is_file() and not any(part.startswith((".", "~$")) for part in file.relative_to(folder).parts)
+    ]
+
+
+def _as_saved(files: Iterable[Path]) -> list[Path]:
+    timed = sorted((file.stat().st_mtime, file) for file in files)
+    gaps = (later - earlier > _TOGETHER_SECONDS for (earlier, _), (later, _) in pairwise(timed))
+    batches = dict(zip((file for _, file in timed), accumulate(gaps, initial=0), strict=True))
+    return sorted(batches, key=lambda file: (batches[file], _naturally(file)))
+
+
+def _naturally(file: Path) -> str:
+    """So that `week-9` comes before `week-10`, and `ann` before `ann-corrected`."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(file.with_suffix("")))
 
 
 def _file_replies(path: Path, encoding: str | None, returns: Returns) -> Iterator[Reply]:

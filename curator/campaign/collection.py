@@ -7,8 +7,8 @@ from pathlib import Path
 
 import polars as pl
 
-from curator.campaign.reconcile import Reconciler, Reconciliation, RefusedReply, by_task, is_wording
-from curator.campaign.reply_files import Returns, read_replies
+from curator.campaign.reconciliation import Reconciler, Reconciliation, RefusedReply, by_task, is_wording
+from curator.campaign.returns import Returns, read_replies
 from curator.campaign.scale import MISSING_MARKS
 from curator.campaign.spelling import folded
 from curator.campaign.withdrawal import keep_undone

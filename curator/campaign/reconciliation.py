@@ -12,8 +12,8 @@ from typing import Any, Literal
 import polars as pl
 
 from curator.campaign.form import MAX_PREDICATES, FormSettings, build_form, current_settings, fix_wording
+from curator.campaign.formats.interface import Reply, as_text
 from curator.campaign.pasted import TASK_ID
-from curator.campaign.reply import Reply, as_text
 from curator.campaign.scale import CANT_ANSWER, MISSING_MARKS, OffScale, Scale
 from curator.campaign.scale_choice import YES_NO
 from curator.campaign.spelling import folded, spelled, unguarded
