@@ -68,12 +68,18 @@ class PlanContext:
 
 
 def prepare(snapshot: Snapshot, request: Request, history: History | None = None) -> PlanContext:
-    graph, notes, began = snapshot.graph, list[str](), time.monotonic()
-    objective, traits = objective_named(request.objective), OBJECTIVES[request.objective]
+    graph, objective = snapshot.graph, objective_named(request.objective)
     if not graph.num_users or not graph.num_items:
         raise InputError("There is nothing to plan for.", "Add observations with `curator import`.")
     if request.options["recruits"] and graph.kind != "bipartite":
         raise InputError(f"A {graph.kind} graph has no separate people to recruit.", "Leave out --recruits.")
+    with snapshot.database.reading():  # One connection serves every query, since each takes long to open.
+        context = _context(snapshot, request, history)
+    return replace(context, problem=objective.pose(context))
+
+
+def _context(snapshot: Snapshot, request: Request, history: History | None) -> PlanContext:
+    graph, traits, notes, began = snapshot.graph, OBJECTIVES[request.objective], list[str](), time.monotonic()
     request = limits.with_totals(snapshot, inlined(snapshot, request))
     history = history or History.of(snapshot)
     options, thresholds = request.options, (request.minimums or Minimums(1, 1)).thresholds(graph)
@@ -113,8 +119,7 @@ def prepare(snapshot: Snapshot, request: Request, history: History | None = None
             "Rounds that shrink gain more than equal ones, since only the last must over-ask. "
             "If you can, ask about three quarters of what is left in each."
         )
-    context = PlanContext(snapshot, request, problem, prices, groups, history, tuple(notes), began)
-    return replace(context, problem=objective.pose(context))
+    return PlanContext(snapshot, request, problem, prices, groups, history, tuple(notes), began)
 
 
 def _weights(snapshot: Snapshot, options: PlanOptions, notes: list[str]) -> Floats | None:

@@ -8,7 +8,7 @@ import polars as pl
 
 from curator.compute.graph.sample import Floats, SampleGraph
 from curator.planning.problem import Pairs, Response
-from curator.store.plans import sent_tasks
+from curator.store.plans import owed_for_withdrawn, sent_tasks
 from curator.store.snapshot import Snapshot
 
 MIN_ASKED = 20
@@ -23,6 +23,7 @@ class History:
     tasks: pl.DataFrame
     ever_sent: int
     paid: pl.DataFrame  # answered or still out, which is what a campaign's limits count
+    debts: float  # the pay for answers that were withdrawn
 
     @classmethod
     def of(
@@ -41,7 +42,12 @@ class History:
             item=snapshot.rows_of_nums("items", tasks["item_num"].to_numpy()),
         )
         paid = tasks.filter(pl.col("state").is_in(["answered", "sent"]))
-        return cls(tasks.filter(pl.col("user") >= 0, pl.col("item") >= 0), ever_sent, paid)
+        return cls(
+            tasks.filter(pl.col("user") >= 0, pl.col("item") >= 0),
+            ever_sent,
+            paid,
+            owed_for_withdrawn(snapshot.database),
+        )
 
     @property
     def never_again(self) -> Pairs:

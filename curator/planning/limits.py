@@ -128,7 +128,11 @@ def budgets(
     later = prices.units(request.options["later_budget"])
     if total is None:
         return now, later, None
-    spent = round(float(history.paid["cost"].sum()), 6) if request.has_prices else len(history.paid)
+    spent = (
+        round(float(history.paid["cost"].sum()) + history.debts, 6)
+        if request.has_prices
+        else len(history.paid)
+    )
     left = prices.units(max(0, total - spent))
     notes.append(f"Of the campaign's budget of {amount(total)}, earlier rounds have taken {amount(spent)}.")
     return now and min(now, left), min(later, max(0, left - (now or 0))), left

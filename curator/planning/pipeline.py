@@ -195,6 +195,7 @@ def _tag(context: PlanContext, plan: Checked) -> str:
     """Letters that depend on the tasks, so that answers to another project's plan match nothing here."""
     tasks = plan.tasks[:: 1 + len(plan.tasks) // 100_000]
     firsts = {side: np.arange(min(100, len(context.snapshot.nums[side]))) for side in SIDES}
-    ids = "\n".join(id_ for side, rows in firsts.items() for id_ in context.snapshot.ids_of(side, rows))
+    with context.snapshot.database.reading():
+        ids = "\n".join(id_ for side, rows in firsts.items() for id_ in context.snapshot.ids_of(side, rows))
     digest = hashlib.sha256(tasks.users.tobytes() + tasks.items.tobytes() + ids.encode()).digest()
     return "".join(TAG_LETTERS[byte % len(TAG_LETTERS)] for byte in digest[:4])

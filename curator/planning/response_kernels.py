@@ -77,8 +77,10 @@ def play(
 @compiled()
 def _cascade(stakes: Stakes, answered: Mask, spare: Ints, falling: Ints) -> None:
     """Take each fallen node's links from its neighbours, until `spare` is negative for all that fall."""
-    gone = spare < 0
-    recounts = 2 * gone.sum() > len(gone)  # counting what the few still have is then quicker
+    gone, fallen = spare < 0, 0
+    for is_gone in gone:  # Numba's own sum would load SciPy.
+        fallen += is_gone
+    recounts = 2 * fallen > len(gone)  # counting what the few still have is then quicker
     waiting = 0
     for node in range(len(stakes.base)):
         if recounts and not gone[node]:

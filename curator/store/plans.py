@@ -205,17 +205,22 @@ def marked_rows(snapshot: Snapshot, side: Side, mark: str) -> Ints:
     return _rows(snapshot, side, query, stored_side(snapshot.graph.kind, side), mark)
 
 
-def promised_nodes(snapshot: Snapshot) -> Ints:
-    """Those that the latest round promised."""
-    query = (
-        "SELECT num FROM promises WHERE side = ? AND plan_id = (SELECT arg_max(plan_id, round) FROM rounds)"
-    )
+def promised_nodes(snapshot: Snapshot, plan_id: int | None = None) -> Ints:
+    """Those that a plan promised. With no number, the latest round's."""
+    query = """
+        SELECT num FROM promises
+        WHERE side = ? AND plan_id = coalesce(?::INTEGER, (SELECT arg_max(plan_id, round) FROM rounds))"""
     return np.concatenate(
-        [snapshot.graph.nodes(side).start + _rows(snapshot, side, query, side) for side in SIDES]
+        [snapshot.graph.nodes(side).start + _rows(snapshot, side, query, side, plan_id) for side in SIDES]
     )
 
 
-def _rows(snapshot: Snapshot, side: Side, query: str, *parameters: str) -> Ints:
+def owed_for_withdrawn(database: Database) -> float:
+    with database.reading() as connection:
+        return scalar(connection, "SELECT coalesce(sum(owed), 0) FROM debts")
+
+
+def _rows(snapshot: Snapshot, side: Side, query: str, *parameters: object) -> Ints:
     with snapshot.database.reading() as connection:
         rows = snapshot.rows_of_nums(side, frame(connection, query, *parameters)["num"].to_numpy())
     return rows[rows >= 0].astype(np.int64)
