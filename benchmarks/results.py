@@ -45,7 +45,7 @@ def false_differences(rng):
             for _ in range(SURVEYS):
                 groups = [answers_of(rng, scale, chances, size) for size in sizes]
                 cells = pl.concat(tally(group, "mean") for group in groups)
-                wrong += "differ" in compare(cells, groups[0], "mean", len(sizes), tested=True)["groups"]
+                wrong += "differ" in compare(cells, groups[0], "mean", tested=True)["groups"]
             print(f"{name} | {sizes} | {wrong / SURVEYS:.3f}")
 
 

@@ -3,6 +3,8 @@
 import html
 import re
 from collections.abc import Iterable, Sequence
+from pathlib import Path
+from string import Template
 
 from curator.output.blocks import (
     Block,
@@ -20,11 +22,72 @@ from curator.text import printable
 
 _MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]<>|&$~#{}@]|:(?=//)")
 _ROWS_OF_A_DETAIL = 10
+# A wide table becomes a card for each row: on a phone, or with more figures than a page has room for.
+_CARDS = """
+TABLE, TABLE tbody, TABLE caption { display: block; }
+TABLE thead { position: absolute; width: 1px; height: 1px; overflow: hidden; clip-path: inset(50%); }
+TABLE tbody tr { display: grid; grid-template-columns: repeat(auto-fill, minmax(8.5rem, 1fr));
+  padding: .5rem 0; border-bottom: 1px solid #d0d5dc; }
+TABLE tbody th { grid-column: 1 / -1; border: 0; font-size: 1rem; }
+TABLE td { padding: .2rem .4rem; border: 0; text-align: left; overflow-wrap: anywhere; }
+TABLE td::before { content: attr(data-heading); display: block; color: #565f6b; font-size: .75rem; }
+"""
+_PAGE = """<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>$title</title>
+<style>
+body { max-width: 60rem; margin: auto; padding: 1rem 1rem 3rem; background: #fff; color: #1c2128;
+  font: 1rem/1.5 system-ui, sans-serif; overflow-wrap: break-word; }
+h1 { font-size: 1.7rem; line-height: 1.2; }
+h2 { margin-top: 2.2rem; border-bottom: 1px solid #d0d5dc; font-size: 1.25rem; }
+header p { margin: .2rem 0; color: #565f6b; }
+nav { margin-top: 1rem; padding: .7rem .9rem; background: #f3f5f7; }
+nav ol { margin: .3rem 0 0; columns: 16rem; }
+a { color: #005a8c; }
+$style</style>
+</head>
+<body>
+<header>
+<h1>$title</h1>
+$about
+</header>
+<nav aria-label="Contents"><strong>Contents</strong><ol>$contents</ol></nav>
+<main>
+$body
+</main>
+</body>
+</html>
+"""
 
 
 def as_html(blocks: Iterable[Block], source: Sequence[object] | None = None, level: int = 2) -> str:
     """Next steps are shown only with the `source` that they are to run on."""
     return "\n".join(_html(block, source, level) for block in arranged(blocks))
+
+
+def style_sheet() -> str:
+    """For a page that holds `as_html`."""
+    plain = Path(__file__).with_name("blocks.css").read_text(encoding="utf-8")
+    many, wide = (_CARDS.replace("TABLE", kind) for kind in (".many", ".wide"))
+    return f"{plain}{many}@media screen and (max-width: 40rem) {{{wide}}}\n"
+
+
+def as_page(title: str, about: Iterable[Block], sections: Sequence[Section]) -> str:
+    """A page that needs no other file, with a list of its sections."""
+    kept = [section for section in sections if arranged([section])]
+    links = (f'<li><a href="#part-{at}">{_escaped(one.title)}</a></li>' for at, one in enumerate(kept, 1))
+    parts = (f'<div id="part-{at}">{as_html([one])}</div>' for at, one in enumerate(kept, 1))
+    return Template(_PAGE).substitute(
+        title=_escaped(title),
+        style=style_sheet(),
+        about=as_html(about),
+        contents="".join(links),
+        body="\n".join(parts),
+    )
 
 
 def notebook_html(blocks: Iterable[Block]) -> str:
@@ -69,12 +132,16 @@ def _html_table(table: Table) -> str:
     lines = [f'<table role="table" class="{" ".join(name for name in classes if classes[name])}">']
     if table.title:
         lines.append(f"<caption>{_escaped(table.title)}</caption>")
-    heads = "".join(f'<th role="columnheader">{heading}</th>' for heading in headings)
+    aligned = [' class="text"' if column.is_text else "" for column in table.columns]
+    heads = "".join(
+        f'<th role="columnheader"{side}>{heading}</th>'
+        for heading, side in zip(headings, aligned, strict=True)
+    )
     lines.append(f'<thead><tr role="row">{heads}</tr></thead><tbody>')
     for first, *others in rows:
         cells = "".join(
-            f'<td role="cell" data-heading="{heading}">{_html_cell(cell)}</td>'
-            for heading, cell in zip(headings[1:], others, strict=True)
+            f'<td role="cell" data-heading="{heading}"{side}>{_html_cell(cell)}</td>'
+            for heading, side, cell in zip(headings[1:], aligned[1:], others, strict=True)
         )
         lines.append(f'<tr role="row"><th role="rowheader"><bdi>{_html_cell(first)}</bdi></th>{cells}</tr>')
     lines.append("</tbody></table>")

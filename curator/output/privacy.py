@@ -1,15 +1,34 @@
-"""What may be published: no figure about fewer than five people, whether printed or left by subtraction."""
+"""What a report hides. It names nobody, and neither by itself nor by subtraction does it give a figure about
+fewer than five people, or one that tells what each of some people answered.
+"""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
 from curator.audit.partitions import BLANK
-from curator.compute.graph.sample import Ints, Mask
+from curator.compute.graph.sample import Floats, Ints, Mask
+from curator.output.blocks import Block, NextStep, Section, Table
 
 FEWEST_PEOPLE = 5
 OTHERS, DAGGER = "(other groups)", "†"
+
+
+def published(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Any result's blocks, without next steps, tables of ids, and what is marked private."""
+    for block in blocks:
+        match block:
+            case Section():
+                yield replace(block, blocks=list(published(block.blocks)))
+            case Table() if not block.private and not any(column.side for column in block.columns):
+                yield replace(block, rest="")
+            case Table() | NextStep():
+                pass
+            case _ if not getattr(block, "private", False):
+                yield block
 
 
 class Disclosures:
@@ -28,16 +47,21 @@ class Disclosures:
         self._has_small = self._sizes[:count] < FEWEST_PEOPLE
         self._unshown, self._is_unshown = self._sizes[:count].copy(), np.ones(len(tables), bool)
 
-    def admit(self, rows: Ints, strays: float = 0) -> tuple[Ints, Mask]:
+    def admit(
+        self, rows: Ints, strays: float = 0, may_grow: Callable[[Ints], Mask] | None = None
+    ) -> tuple[Ints, Mask]:
         """The rows that may be published as one more part of their tables, and the tables where it grew.
 
-        Where the part would leave a few people over, it takes them in, up to the share `strays` of its size.
+        Where the part would leave a few people over, it takes them in, up to the share `strays` of its size,
+        in the tables where `may_grow` accepts the rows that it would then have.
         """
         own = self._per_table(rows)
         left = self._unshown - self._per_table(rows[self._is_unshown[rows]])
         grown = (own >= FEWEST_PEOPLE) & (left > 0) & (left < FEWEST_PEOPLE) & (left / own.clip(1) <= strays)
+        if grown.any() and may_grow:
+            grown &= may_grow(self._with_the_rest(rows, grown))
         if grown.any():
-            rows = np.union1d(rows, np.flatnonzero(self._is_unshown & grown[self._tables]))
+            rows = self._with_the_rest(rows, grown)
         blocks, first, places, inside = np.unique(self._blocks[rows], True, True, True)
         tables, outside = self._tables[rows[first]], self._sizes[blocks] - inside
         distance = np.bincount(tables, np.minimum(inside, outside), self._count)
@@ -56,8 +80,32 @@ class Disclosures:
     def unshown(self) -> Ints:
         return np.flatnonzero(self._is_unshown)
 
+    @property
+    def blocks(self) -> Ints:
+        """Each row's block. Every figure that can be worked out is about whole blocks."""
+        return self._blocks.copy()
+
+    def _with_the_rest(self, rows: Ints, tables: Mask) -> Ints:
+        return np.union1d(rows, np.flatnonzero(self._is_unshown & tables[self._tables]))
+
     def _per_table(self, rows: Ints) -> Ints:
         return np.bincount(self._tables[rows], minlength=self._count)
+
+
+def veiled(blocks: Ints, answers: Ints | Floats) -> Mask:
+    """One row in each block where all answered alike, or all but one. That one, if there is one.
+
+    Figures that leave these answers open say "at least four of five" in both cases, so they tell nobody's.
+    """
+    rows = pl.DataFrame({"block": blocks, "answer": answers}).with_row_index()
+    alike = pl.col("alike")
+    chosen = (
+        rows.with_columns(alike=pl.len().over("block", "answer"))
+        .group_by("block")
+        .agg(pl.col("index").get(alike.arg_min()), is_telling=alike.max() + 1 >= pl.len())
+        .filter("is_telling")
+    )
+    return np.bincount(chosen["index"].to_numpy(), minlength=len(blocks)) > 0
 
 
 def largest_first(members: Mapping[str, Ints]) -> list[str]:
@@ -72,7 +120,7 @@ def publishable(members: Mapping[str, Ints], people: int) -> dict[str, Ints]:
         if len(members[name]) >= FEWEST_PEOPLE:
             rows, grown = disclosures.admit(members[name], math.inf)
             if len(rows):
-                kept[name] = name + DAGGER * bool(grown[0]) if name != BLANK or not grown[0] else OTHERS, rows
+                kept[name] = (name if not grown[0] else OTHERS if name == BLANK else name + DAGGER), rows
     rest, _ = disclosures.admit(disclosures.unshown)
     return dict(kept[name] for name in members if name in kept) | ({OTHERS: rest} if len(rest) else {})
 
@@ -88,7 +136,7 @@ def note(before: Mapping[str, Ints], after: Mapping[str, Ints]) -> str:
     """What a reader must know about the groups that `publishable` changed."""
     if before.keys() == after.keys():
         return ""
-    joined = any(name.endswith(DAGGER) and name not in before for name in after)
-    return "To protect people, a group of fewer than five is not shown by itself." + joined * (
-        f" The group marked {DAGGER} includes up to four people from such groups."
-    )
+    rule = "To protect people, a group of fewer than five is not shown by itself."
+    if any(name.endswith(DAGGER) and name not in before for name in after):
+        return f"{rule} The group marked {DAGGER} includes up to four people from such groups."
+    return rule

@@ -1,5 +1,7 @@
 """The answer that stands on each pair, and how it came."""
 
+from datetime import datetime
+
 import polars as pl
 
 from curator.store.database import Connection, frame
@@ -30,3 +32,8 @@ def standing_answers(connection: Connection) -> pl.DataFrame:
         FROM standing LEFT JOIN asked USING (user_num, item_num)
         WHERE isfinite(value) OR value IS NULL AND value_text IS NOT NULL"""
     return frame(connection, query).sort("user_num", "item_num")
+
+
+def time_span(connection: Connection) -> tuple[datetime | None, datetime | None]:
+    """When the first and the last observation with a time were made."""
+    return connection.execute("SELECT min(time), max(time) FROM observations").fetchall()[0]

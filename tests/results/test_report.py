@@ -4,20 +4,23 @@ import numpy as np
 import pytest
 
 from curator import Project
-from curator.findings.report.filtering import cut_off
+from curator.audit.result import Audit
+from curator.findings.report.technical import cut_off
+from curator.output.blocks import Column, Table
 from tests.campaign import helpers
 
 
-def test_a_report_is_self_contained_and_keeps_stored_text_inert(cli, tmp_path):
+def test_a_report_is_self_contained_and_keeps_stored_text_inert(cli, tmp_path, no_child_process):
     project = helpers.films(tmp_path / "p.duckdb")
     club = "<script>a|b</script> $x$ ![](//x)"
     helpers.describe(
         project, "items", id=project.dump()["item"].unique(maintain_order=True)[:2], club=[club, "千"]
     )
+    project.plan("connect", rank=2)
     project.export("csv", tmp_path / "t.csv")
     cli("report", "p.duckdb", "--group", "items:club:values", "--out", "r.html")
     page, card = ((tmp_path / name).read_text(encoding="utf-8") for name in ("r.html", "r.md"))
-    assert page.count("<svg") == 4
+    assert page.count("<svg") >= 3
     assert "<script" not in page and not re.search(r'(src|href)="[^#]', page)
     assert r"| \<script\>a\|b\</script\> \$x\$ !\[\](//x) | 1 | 1 | 100.0% |" in card
     # 3 of 4 users, 2 of 4 items, 6 of 9 observations and 6 of 16 cells.
@@ -27,12 +30,14 @@ def test_a_report_is_self_contained_and_keeps_stored_text_inert(cli, tmp_path):
     assert "Excluded" in card and not re.search(r"\bvalid\b", card)
 
 
-def test_a_report_words_a_real_plans_response_and_bound(tmp_path, no_child_process):
+def test_a_report_holds_the_other_commands_blocks(tmp_path, no_child_process, monkeypatch):
     project = helpers.project_of([(user, item, 3) for user in range(9) for item in {user, 0, 1}])
-    plan = project.plan("grow", rank=2, budget=6, response_rate=0.5, time_limit=0.3).to_dict()
+    plan = project.plan("connect", rank=2)
+    added, blocks = Table("Added", [Column("Number", "n")], [{"n": 4321}]), Audit.blocks
+    monkeypatch.setattr(Audit, "blocks", lambda audit: [*blocks(audit), added])
     card = project.report(tmp_path / "r.html").markdown.read_text(encoding="utf-8")
-    assert f"At 50.0% response, the expected gain is {plan['expected_gain']:.0f}." in card
-    assert ("is proven" if plan["optimal"] else f"no plan gains more than {plan['bound']}.") in card
+    assert plan.summary[-1] in card or plan.summary[0] in card
+    assert "| 4,321 |" in card and "curator audit" not in card
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -103,13 +103,16 @@ def test_differences_and_common_ground_are_found_but_polis_groups_are_not_tested
     assert "% Agree" in found.phrase(found.items.row(0, named=True))
 
 
-def test_groups_cannot_agree_while_one_is_unheard():
+def test_the_groups_that_were_heard_can_agree_and_the_others_are_named():
     rows = [
         (user, item, 1 - 2 * (user == 0)) for user in range(18) for item in "ab" if item == "a" or user < 14
     ]
     people = {"id": range(18), "club": [f"c{user // 6}" for user in range(18)]}
     project = project_of([*rows, (0, "c", 0)], people)
-    assert project.results(group="club").items["groups"].to_list() == ["agree", "unclear", "too few"]
+    found = project.results(group="club")
+    rows = [("agree", "Agree", 0), ("agree", "Agree", 1), ("too few", None, 3)]
+    assert found.items.select("groups", "shared", "unheard").rows() == rows
+    assert found.unheard == {"c2": 1} and "Not heard: “c2” on 1." in " ".join(found.summary)
 
 
 def test_groups_of_items_count_each_person_once():
@@ -186,8 +189,8 @@ def test_gold_can_be_an_attribute_and_lone_labels_claim_nothing():
     [
         ("user,item\na,x", [], "no answers with a value"),
         ("user,item,value\na,x,cat", ["--method", "mean"], "no mean"),
-        ("user,item,value\na,x,1", ["--method", "median"], "no method"),
-        ("user,item,value\na,x,1", ["--only", "asked"], "passive or solicited"),
+        ("user,item,value\na,x,1", ["--method", "median"], "mean, majority, dawid-skene"),
+        ("user,item,value\na,x,1", ["--only", "asked"], "passive, solicited"),
         ("user,item,value\na,x,1", ["--out", "r.doc"], "format"),
         ("user,item,value\na,x,1", ["--out", "a.csv"], "inputs"),
         ("user,item,value\na,x,1", ["--out", "r.csv", "--workers", "r.csv"], "both"),
@@ -213,3 +216,59 @@ def test_public_crowds_reach_the_published_accuracy(public_data, name, least):
 def test_an_undirected_answer_speaks_for_both_ends_and_counts_once():
     results = project_of([("a", "b", 1), ("b", "c", 3), ("c", "d", 5)], graph="undirected").results()
     assert results.answers == 3 and results.items["answers"].to_list() == [1, 2, 2, 1]
+
+
+def test_an_undirected_graphs_nodes_get_no_accuracy(tmp_path):
+    project = project_of([("a", "b", "kin"), ("b", "c", "kin"), ("c", "a", "foe")], graph="undirected")
+    found = project.results()
+    assert found.workers is None and "confidence" not in found.items and found.krippendorff_alpha is None
+    assert found.items["result"][1] == "kin" and "accuracy" not in found._repr_html_()
+    for options in ({"method": "dawid-skene"}, {"workers": tmp_path / "w.csv"}):
+        with pytest.raises(InputError, match="no workers"):
+            project.results(**options)
+
+
+@pytest.mark.parametrize("label", ["ok", "1"])
+def test_when_all_agree_it_says_so(cli, label):
+    rows = "".join(f"{worker},t{item},{label}\n" for worker in "abc" for item in range(3))
+    Path("a.csv").write_text("worker,item,label\n" + rows)
+    printed = cli("results", "a.csv").out
+    assert "Everyone gave the same label" in printed and "No item has two" not in printed
+
+
+@pytest.mark.parametrize("heading", ["label", "vote"])
+@pytest.mark.parametrize("gold", [("True", "False"), ("TRUE", "false"), ("1", "0"), ("yes", "no")])
+def test_gold_labels_of_true_and_false_are_read(cli, heading, gold):
+    rows = "".join(f"{worker},t{item},{item % 2 == 0}\n" for worker in "abc" for item in range(4))
+    Path("a.csv").write_text(f"worker,item,{heading}\n{rows}")
+    Path("g.csv").write_text("item,gold\n" + "".join(f"t{item},{gold[item % 2]}\n" for item in range(4)))
+    assert cli("results", "a.csv", "--gold", "g.csv", "--json").json["gold"]["right"] == 4
+
+
+def test_alpha_is_that_of_krippendorffs_own_example():
+    """From "Computing Krippendorff's Alpha-Reliability": four observers and twelve units."""
+    observers = ["123321412...", "1233224125.3", ".3332342251.", "12332441251."]
+    rows = [
+        (who, unit, int(said))
+        for who, own in enumerate(observers)
+        for unit, said in enumerate(own)
+        if said != "."
+    ]
+    project = project_of(rows)
+    assert project.results("majority").to_dict()["krippendorff_alpha"] == pytest.approx(0.743, abs=5e-4)
+    assert project.results("mean").krippendorff_alpha == pytest.approx(0.849, abs=5e-4)
+
+
+def test_rounds_on_different_scales_are_never_pooled(tmp_path, no_child_process):
+    project = project_of([(user, item, 4) for user in "ab" for item in "xy"] + [("c", "x", 1)])
+    project.plan("connect", rank=2)
+    project.export("csv", sheet := tmp_path / "t.csv", scale="0..100")
+    pl.read_csv(sheet).with_columns(value=80).write_csv(sheet)
+    project.collect(sheet)
+    found = project.results()
+    assert found.items["result"].to_list() == [3, 4] and "leave out 1 answer on another" in found.summary[0]
+    for options in ({"scale_number": 2}, {"only": "solicited"}):
+        assert project.results(**options).items["result"].to_list() == [None, 80]
+    assert "leave out 1 answer" in project.report(tmp_path / "r.html").markdown.read_text("utf-8")
+    with pytest.raises(InputError, match="no answers on scale number 3"):
+        project.results(scale_number=3)

@@ -11,9 +11,9 @@ async def test_the_results_screen_shows_saves_and_reports(use, library, cli):
         await user.press("8", "b")
         found = Project(library).results(group=user.app.page.keywords["group"])
         assert found.phrase(found.notable_first.row(0, named=True)) in user.text
-        assert "only those who answered" in user.text and "more columns" not in user.text
+        assert "auto: mean" in user.text
         await user.press("enter")
-        assert "Everyone:" in user.text
+        assert "Everyone" in user.text
         await user.press("escape", "w", "enter")
         saved = Path("results.csv").read_text()
         cli(*shlex.split(user.app.script[-1])[1:])

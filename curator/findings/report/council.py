@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
+from curator.campaign.scale_choice import AGREE
 from curator.compute.graph.sample import Ints, Mask
-from curator.findings.report.blocks import Block, Section, TableBlock
-from curator.findings.report.item_tables import figures, group_name, item_table, protection, title_of
-from curator.findings.report.published import PublicResults
-from curator.findings.results.tallies import WIDE
+from curator.findings.report.public_results import PublicResults, group_name
+from curator.findings.results.tallies import HIGH, LOW, MIDDLE, WIDE
+from curator.output.blocks import Block, Chart, Column, Section, Sentence, Table
 from curator.output.charts import bar_chart
 from curator.output.privacy import FEWEST_PEOPLE
 from curator.store.snapshot import Snapshot
@@ -20,47 +20,55 @@ MOST_LISTED, MOST_GROUPS = 500, 12
 
 
 def council_sections(snapshot: Snapshot, public: PublicResults) -> list[Section]:
-    results = public.results
-    items = results.notable_first.filter(pl.col("answers") >= FEWEST_PEOPLE)
-    sections = [
-        Section("In short", list(_in_short(snapshot, public, len(items)))),
-        Section("Who was heard", list(_heard(snapshot, public))),
-        Section("Who was not", list(_unheard(snapshot, public, len(items)))),
-    ]
-    if results.by_group is not None:
-        standing = pl.col("groups")
-        agreed = items.filter(standing == "agree").sort("result", descending=True, maintain_order=True)
-        sections += [
-            _listing(public, "Where the groups agree", _about_agreement(public), agreed),
-            _listing(
-                public, "Where they differ", _about_differences(public), items.filter(standing == "differ")
-            ),
-        ]
-        items = items.filter(~standing.is_in(["agree", "differ"]))
-    title = f"The {'other ' * (results.by_group is not None)}{results.nouns['items']}"
-    return [
-        *sections,
-        *([_listing(public, title, "Those with most answers come first.", items)] if len(items) else []),
-        Section("What the follow-up changed", list(_follow_up(snapshot, public))),
-        Section("How to read this", list(_reading(snapshot, public))),
-    ]
+    items, things = public.listed, snapshot.nouns["items"]
+    parts = {
+        "In short": list(_in_short(snapshot, public)),
+        "Who was heard": list(_heard(snapshot, public)),
+        "Who was not": list(_unheard(snapshot, public)),
+    }
+    if public.results.by_group is not None:
+        parts["Where the groups agree"] = list(_agreement(public))
+        parts["Where they differ"] = _listing(
+            public, _about_differences(public), items.filter(groups="differ")
+        )
+        items, things = items.filter(~pl.col("groups").is_in(["agree", "differ"])), f"other {things}"
+    if len(items):
+        parts[f"The {things}"] = _listing(public, "Those with most answers come first.", items)
+    parts["What the follow-up changed"] = list(_follow_up(snapshot, public))
+    parts["How to read this"] = list(_reading(snapshot, public))
+    return [Section(title, blocks) for title, blocks in parts.items()]
 
 
-def _in_short(snapshot: Snapshot, public: PublicResults, shown: int) -> Iterator[Block]:
-    results, (people, things) = public.results, public.results.nouns.values()
-    known = snapshot.graph.num_users
-    yield (
-        f"{f'{results.people:,} of ' * (results.people < known)}{count(known, people)} gave "
-        f"{count(results.answers, 'answers')} on {count(len(results.items), things)}. Enough people answered "
-        f"to report on {shown:,} of them."
+def _in_short(snapshot: Snapshot, public: PublicResults) -> Iterator[Block]:
+    results, (people, things), known = public.results, snapshot.nouns.values(), snapshot.graph.num_users
+    who = count(known, people) if results.people == known else f"{results.people:,} of {count(known, people)}"
+    yield Sentence(
+        f"{who} gave {count(results.answers, 'answers')} on {count(len(results.items), things)}. Enough "
+        f"people answered to report on {len(public.listed):,} of them."
     )
+    yield from results.other_scales()
     if results.by_group is not None:
-        agree, differ = (int((results.items["groups"] == word).sum()) for word in ("agree", "differ"))
-        yield f"The groups agree on {count(agree, things)}, and differ on {differ:,}."
-    yield (
+        agree, differ = (len(results.items.filter(groups=word)) for word in ("agree", "differ"))
+        yield Sentence(f"The groups agree on {count(agree, things)}, and differ on {differ:,}.")
+        if common := _common_ground(public):
+            counts = (f"{phrase} {len(items):,}" for phrase, items in common.items())
+            yield Sentence(f"Of the {count(agree, things)} on which they agree, {' and '.join(counts)}.")
+        if results.unheard:
+            yield Sentence(
+                f"Each {singular(things)} is judged by the groups that were heard on it. {_gaps(public)}"
+            )
+    yield Sentence(
         "This is not a poll. People chose to take part, and what to answer, so every figure describes only "
         "those who answered."
     )
+
+
+def _gaps(public: PublicResults) -> str:
+    listed, worst = len(public.listed), sorted(public.results.unheard.items(), key=lambda group: -group[1])
+    gaps = (
+        f"“{group_name(name)}” on {'any' if missed == listed else f'{missed:,}'}" for name, missed in worst
+    )
+    return f"Not heard: {', '.join(gaps)}."
 
 
 def _answered_by(public: PublicResults, rows: Ints, counted: Mask | bool = True) -> int:
@@ -77,46 +85,69 @@ def _everyone_and_groups(snapshot: Snapshot, public: PublicResults) -> dict[str,
 def _heard(snapshot: Snapshot, public: PublicResults) -> Iterator[Block]:
     (people, things), total = snapshot.nouns.values(), len(public.results.items)
     if snapshot.graph.num_users < FEWEST_PEOPLE:
-        yield "Fewer than five people took part."
+        yield Sentence("Fewer than five people took part.")
         return
-    loads = np.bincount(public.answers.users, minlength=snapshot.graph.num_users)
-    groups = _everyone_and_groups(snapshot, public)
-    heard = {name: _answered_by(public, rows) for name, rows in groups.items()}
     if public.members and not public.results.tested:
-        yield "The groups are of people who voted alike. Someone who cast only a few votes is in no group."
-    rule = f"A group counts as heard on each {singular(things)} that five or more of its members answered."
-    yield f"{rule} {public.note}".strip()
-    yield TableBlock(
-        ["Group", people.capitalize(), "Typical number of answers", f"{things.capitalize()} heard on"],
-        [
-            [name, f"{len(rows):,}", f"{np.median(loads[rows]):,.0f}", f"{heard[name]:,} of {total:,}"]
-            for name, rows in groups.items()
-        ],
-    )
-    if any(number < total for number in heard.values()):
-        parts = {"heard": list(heard.values()), "not heard": [total - number for number in heard.values()]}
-        yield bar_chart(
-            f"The {things} that each group was heard on.", list(heard), parts, things.capitalize()
+        yield Sentence(
+            "The groups are of people who voted alike. Someone who cast only a few votes is in no group."
         )
+    rule = f"A group counts as heard on each {singular(things)} that five or more of its members answered."
+    yield Sentence(f"{rule} {public.note}".strip())
+    loads = np.bincount(public.answers.users, minlength=snapshot.graph.num_users)
+    rows = [
+        (name, len(members), round(np.median(loads[members])), _answered_by(public, members))
+        for name, members in _everyone_and_groups(snapshot, public).items()
+    ]
+    table = pl.DataFrame(rows, ["name", "people", "typical", "heard"], orient="row")
+    columns = [
+        Column("Group", "name"),
+        Column(people.capitalize(), "people"),
+        Column("Typical number of answers", "typical"),
+        Column(f"{things.capitalize()} heard on", "heard", lambda heard: f"{heard:,} of {total:,}"),
+    ]
+    yield Table("", columns, table)
+    if (table["heard"] < total).any():
+        about, parts = (
+            f"The {things} that each group was heard on.",
+            {"heard": table["heard"], "not heard": total - table["heard"]},
+        )
+        yield Chart("heard", bar_chart(about, list(table["name"]), parts, things.capitalize()))
 
 
-def _unheard(snapshot: Snapshot, public: PublicResults, shown: int) -> Iterator[Block]:
+def _unheard(snapshot: Snapshot, public: PublicResults) -> Iterator[Block]:
     (people, things), results = snapshot.nouns.values(), public.results
     loads = np.bincount(public.answers.users, minlength=snapshot.graph.num_users)
     if len(results.items) > FEWEST_PEOPLE and (quiet := int((loads < FEWEST_PEOPLE).sum())) >= FEWEST_PEOPLE:
-        yield f"{quiet:,} of the {count(len(loads), people)} answered fewer than five {things}."
-    if thin := len(results.items) - shown:
-        yield f"Fewer than five people answered {count(thin, things)}, so they are not listed below."
-    lacking = {group_name(name): shown - _answered_by(public, rows) for name, rows in public.members.items()}
-    if gaps := [f"“{name}” on {number:,}" for name, number in lacking.items() if number]:
-        yield f"Of the {count(shown, things)} listed, too few answers came from {', '.join(gaps)}."
-    yield "Anyone who did not take part is in none of these figures, and may think differently."
+        yield Sentence(f"{quiet:,} of the {count(len(loads), people)} answered fewer than five {things}.")
+    if thin := len(results.items) - len(public.listed):
+        yield Sentence(
+            f"Fewer than five people answered {count(thin, things)}, so they are not listed below."
+        )
+    if results.unheard:
+        yield Sentence(f"Some groups gave too few answers on the {things} that are listed. {_gaps(public)}")
+    yield Sentence("Anyone who did not take part is in none of these figures, and may think differently.")
 
 
-def _about_agreement(public: PublicResults) -> str:
-    if public.results._by_shares:
-        return "In every group, most gave the same answer, whether for or against."
-    return "Every group's mean is close to every other's. The highest come first."
+def _common_ground(public: PublicResults) -> dict[str, pl.DataFrame]:
+    """The items on which the groups agree, by what they agree on."""
+    answers, agreed = public.answers, public.listed.filter(groups="agree")
+    if not public.results._by_shares:
+        phrases = {HIGH: "all rate highly", MIDDLE: "all rate in the middle", LOW: "all rate low"}
+    elif answers.scale == AGREE:
+        phrases = {"Agree": "all support", "Disagree": "all reject", "Pass": "all pass on"}
+    else:
+        phrases = {name: f"all answer “{name}” on" for name in answers.names}
+    return {phrase: own for shared, phrase in phrases.items() if len(own := agreed.filter(shared=shared))}
+
+
+def _agreement(public: PublicResults) -> Iterator[Block]:
+    if not (common := _common_ground(public)):
+        yield _none(public)
+        return
+    alike = "most gave the same answer" if public.results._by_shares else "the mean is close to the others'"
+    yield Sentence(f"In every group that was heard, {alike}. Those with most answers come first.")
+    for phrase, items in common.items():
+        yield Section(f"What {phrase}", _listing(public, "", items))
 
 
 def _about_differences(public: PublicResults) -> str:
@@ -130,68 +161,72 @@ def _about_differences(public: PublicResults) -> str:
     )
 
 
-def _listing(public: PublicResults, title: str, about: str, items: pl.DataFrame) -> Section:
+def _none(public: PublicResults) -> Sentence:
+    return Sentence(f"There is no such {singular(public.results.nouns['items'])}.")
+
+
+def _listing(public: PublicResults, about: str, items: pl.DataFrame) -> list[Block]:
     if items.is_empty():
-        return Section(title, [f"There is no such {singular(public.results.nouns['items'])}."])
-    heard = {name for _, name in (*public.cells, *public.withheld)}
-    groups = sorted(heard, key=lambda name: (-len(public.members[name]), name))[:MOST_GROUPS]
-    about += f" These are the first {MOST_LISTED} of {len(items):,}." * (len(items) > MOST_LISTED)
-    about += f" Only the {MOST_GROUPS} largest groups are shown." * (len(heard) > MOST_GROUPS)
-    table = item_table(public, items.head(MOST_LISTED), [name for name in public.members if name in groups])
-    return Section(title, [about, table])
+        return [_none(public)]
+    most_heard = sorted(public.groups, key=lambda name: -len(public.by_group[name].rows))[:MOST_GROUPS]
+    if len(public.groups) > MOST_GROUPS:
+        about += f" Only the {MOST_GROUPS} groups that were heard most are shown."
+    table = public.table(items, [name for name in public.groups if name in most_heard], MOST_LISTED)
+    return [Sentence(about.strip()), table] if about else [table]
 
 
 def _follow_up(snapshot: Snapshot, public: PublicResults) -> Iterator[Block]:
-    answers, results, (people, things) = public.answers, public.results, snapshot.nouns.values()
+    answers, (people, things) = public.answers, snapshot.nouns.values()
     if (returned := len(np.unique(answers.users[answers.follow_up]))) < FEWEST_PEOPLE:
-        yield (
+        yield Sentence(
             "Fewer than five people have answered it so far."
             if returned
             else "No follow-up answers have come in."
         )
         return
-    yield (
+    yield Sentence(
         f"In the follow-up, {count(returned, people)} gave {count(answers.follow_up.sum(), 'answers')} on "
         f"{count(len(np.unique(answers.items[answers.follow_up])), things)}. They are counted above."
     )
-    yield TableBlock(
-        ["Group", f"{things.capitalize()} heard on before", "Now"],
-        [
-            [name, f"{_answered_by(public, rows, ~answers.follow_up):,}", f"{_answered_by(public, rows):,}"]
-            for name, rows in _everyone_and_groups(snapshot, public).items()
-        ],
+    heard = [
+        {
+            "name": name,
+            "before": _answered_by(public, rows, ~answers.follow_up),
+            "now": _answered_by(public, rows),
+        }
+        for name, rows in _everyone_and_groups(snapshot, public).items()
+    ]
+    columns = [
+        Column("Group", "name"),
+        Column(f"{things.capitalize()} heard on before", "before"),
+        Column("Now", "now"),
+    ]
+    yield Table("", columns, heard)
+    ids = snapshot.ids("items")
+    earlier = pl.DataFrame(
+        {"item": ids, "earlier": np.bincount(answers.items[~answers.follow_up], minlength=len(ids))}
     )
-    ids, before = snapshot.ids("items"), {row["item"]: row for row in public.before.to_dicts()}
-    earlier = dict(zip(ids, np.bincount(answers.items[~answers.follow_up], minlength=len(ids)), strict=True))
-    changed = [
-        row
-        for row in results.items.to_dicts()
-        if row["answers"] > max(earlier[row["item"]], FEWEST_PEOPLE - 1)
-    ]
-    changed.sort(key=lambda row: earlier[row["item"]] / row["answers"])
-    rows = [
-        [title_of(results, row), figures(results, before.get(row["item"])), figures(results, row)]
-        for row in changed
-        if row["item"] in before or earlier[row["item"]] < FEWEST_PEOPLE
-    ]
-    if len(rows) < len(changed):
-        hidden = count(len(changed) - len(rows), things)
-        yield f"On {hidden} the change is not shown, since it would give a few people's answers away."
-    if rows:
-        yield TableBlock([singular(things).capitalize(), "Before", "Now"], rows[:MOST_LISTED])
+    changed = public.listed.join(earlier, on="item", maintain_order="left").filter(
+        pl.col("answers") > pl.col("earlier")
+    )
+    shown = changed.filter(
+        (pl.col("earlier") < FEWEST_PEOPLE) | pl.col("item").is_in(public.before.rows["item"].implode())
+    ).sort(pl.col("earlier") / pl.col("answers"), maintain_order=True)
+    if hidden := len(changed) - len(shown):
+        yield Sentence(
+            f"On {count(hidden, things)} the change is not shown, since it would give people's answers away."
+        )
+    yield public.table_of(shown, [("Before", public.before), ("Now", public.everyone)], MOST_LISTED)
 
 
 def _reading(snapshot: Snapshot, public: PublicResults) -> Iterator[Block]:
-    yield (
+    yield Sentence(
         "The range in brackets is a 95% interval. It shows how far the figure could move by chance among "
         "people like those who answered. The fewer the answers, the wider it is."
     )
-    yield protection(public)
-    things = snapshot.nouns["items"]
-    if rejected := snapshot.graph.num_items - len(public.results.items):
-        yield f"Left out, as rejected by the moderators: {count(rejected, things)}."
-    if any(snapshot.excluded.values()):
-        left_out = [
-            count(number, snapshot.nouns[side]) for side, number in snapshot.excluded.items() if number
-        ]
-        yield f"Left out by the organiser: {' and '.join(left_out)}."
+    yield Sentence(public.protection)
+    yield from public.left_out()
+    if left_out := [
+        count(number, snapshot.nouns[side]) for side, number in snapshot.excluded.items() if number
+    ]:
+        yield Sentence(f"Left out by the organiser: {' and '.join(left_out)}.")

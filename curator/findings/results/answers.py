@@ -1,20 +1,35 @@
 """The project's answers as arrays, with the scale that they were given on."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from curator.campaign.form import FormSettings, build_form, current_settings
+from curator.campaign.form import answer_scales
 from curator.campaign.scale import Choice, Scale
 from curator.campaign.scale_choice import MAX_CHOICES
 from curator.campaign.spelling import folded, spelled
 from curator.compute.graph.sample import Floats, Ints, Mask
+from curator.data.readers.numbers import parse_numbers
+from curator.errors import InputError
 from curator.store.snapshot import Snapshot
 from curator.store.standing_answers import standing_answers
 
+ACCEPTED, REJECTED, UNMODERATED = "accepted", "rejected", "unmoderated"
 _PER_ANSWER = ("users", "items", "numbers", "classes", "solicited", "follow_up")
+
+
+@dataclass(frozen=True)
+class ScaleUse:
+    """Answers on scales that mean different things are never pooled, so only one scale is `counted`."""
+
+    number: int
+    scale: str
+    answers: int
+    counted: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +48,7 @@ class AnswerSet:
     choices: tuple[Choice, ...]
     span: tuple[float, float] | None
     scale: Scale
+    scales: tuple[ScaleUse, ...] = ()
 
     def __len__(self) -> int:
         return len(self.users)
@@ -57,17 +73,21 @@ class AnswerSet:
         return self.span is None or not self.scale.is_numbered
 
 
-def load_answers(snapshot: Snapshot) -> AnswerSet:
+def load_answers(snapshot: Snapshot, only: str | None = None, scale_number: int | None = None) -> AnswerSet:
+    """Those of one origin or both, and on one scale: by default the scale that has most."""
     with snapshot.database.reading() as connection:
-        rows = standing_answers(connection)
-        scale = build_form(connection, current_settings(connection, FormSettings())).scale
+        rows, by_wording = standing_answers(connection), answer_scales(connection)
     if snapshot.graph.is_undirected:
-        mirrored = rows.with_columns(user_num="item_num", item_num="user_num")
-        rows = pl.concat([rows, mirrored])
-    users = snapshot.rows_of_nums("users", rows["user_num"].to_numpy())
-    items = snapshot.rows_of_nums("items", rows["item_num"].to_numpy())
-    kept = (users >= 0) & (items >= 0)
-    rows = rows.filter(kept)
+        rows = pl.concat([rows, rows.with_columns(user_num="item_num", item_num="user_num")])
+    rows = rows.with_columns(
+        user=snapshot.rows_of_nums("users", rows["user_num"].to_numpy()),
+        item=snapshot.rows_of_nums("items", rows["item_num"].to_numpy()),
+    ).filter(pl.col("user") >= 0, pl.col("item") >= 0)
+    if only and len(rows) and (rows := rows.filter(solicited=only == "solicited")).is_empty():
+        raise InputError(f"There are no {only} answers.", "Leave out --only.")
+    rows, scale, uses = _on_one_scale(
+        rows, by_wording, scale_number, 2 if snapshot.graph.is_undirected else 1
+    )
     choices = _choices(scale, rows)
     places = {choice.value: place for place, choice in enumerate(choices)}
     by_number, by_word = (
@@ -79,8 +99,8 @@ def load_answers(snapshot: Snapshot) -> AnswerSet:
         for column in ("value", "word")
     )
     return AnswerSet(
-        users[kept],
-        items[kept],
+        rows["user"].to_numpy(),
+        rows["item"].to_numpy(),
         rows["value"].to_numpy(),
         by_number.fill_null(by_word).fill_null(-1).to_numpy(),
         rows["solicited"].to_numpy(),
@@ -88,7 +108,36 @@ def load_answers(snapshot: Snapshot) -> AnswerSet:
         choices,
         _span(scale, rows),
         scale,
+        uses,
     )
+
+
+def moderation(snapshot: Snapshot) -> pl.Series | None:
+    """What a moderator made of each item, if the items have Polis's attribute `moderated`."""
+    if "moderated" not in map(str.casefold, snapshot.attribute_names("items")):
+        return None
+    codes = parse_numbers(snapshot.attribute("items", "moderated"))
+    return codes.replace_strict({1.0: ACCEPTED, -1.0: REJECTED}, default=UNMODERATED).alias("moderation")
+
+
+def _on_one_scale(
+    rows: pl.DataFrame, by_wording: Mapping[Any, Scale], number: int | None, ends: int
+) -> tuple[pl.DataFrame, Scale, tuple[ScaleUse, ...]]:
+    """The scales are numbered from 1, in order of first use."""
+    scales = list(dict.fromkeys(by_wording.values())) or [Scale()]
+    places = {wording: scales.index(scale) for wording, scale in by_wording.items()}
+    own = rows["wording"].replace_strict(places, default=0, return_dtype=pl.Int64).to_numpy()
+    sizes = np.bincount(own, minlength=len(scales)) // ends
+    chosen = int(sizes.argmax()) if number is None else number - 1
+    uses = tuple(
+        ScaleUse(place + 1, str(scale), int(sizes[place]), place == chosen)
+        for place, scale in enumerate(scales)
+        if sizes[place]
+    )
+    if uses and not any(use.counted for use in uses):
+        listed = "; ".join(f"{use.number} ({use.scale})" for use in uses)
+        raise InputError(f"There are no answers on scale number {number}.", f"There are some on: {listed}.")
+    return rows.filter(own == chosen), scales[chosen if uses else 0], uses
 
 
 def _choices(scale: Scale, rows: pl.DataFrame) -> tuple[Choice, ...]:

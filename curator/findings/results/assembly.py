@@ -1,5 +1,7 @@
 """Putting the results together."""
 
+import re
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
@@ -7,19 +9,17 @@ import numpy as np
 import polars as pl
 
 from curator.audit.groups import grouping
-from curator.audit.partitions import BLANK
 from curator.campaign.form import LABELLERS
+from curator.compute.consensus import interval_alpha, nominal_alpha
 from curator.compute.graph.sample import Ints, Mask
 from curator.errors import InputError
-from curator.findings.results import labels as labelling
-from curator.findings.results.answers import AnswerSet
-from curator.findings.results.labels import gold_classes
+from curator.findings.results.answers import AnswerSet, moderation
+from curator.findings.results.labels import check_classes, gold_classes, label
 from curator.findings.results.result import ItemResults
 from curator.findings.results.tallies import ENOUGH_ANSWERS, compare, compares_shares, mean_columns, tally
 from curator.store.snapshot import Snapshot
 from curator.text import quoted
 
-METHODS, ORIGINS = ("mean", *labelling.CONSENSUS), ("passive", "solicited")
 MOST_GROUPS = 200
 # Polis works these attributes out from the votes. The first is its opinion groups.
 FROM_THE_VOTES = ("group-id", "n-agree", "n-disagree")
@@ -30,7 +30,8 @@ def usual_group(snapshot: Snapshot) -> str | None:
 
 
 def is_from_the_votes(spec: str) -> bool:
-    return any(part.strip().casefold().replace("_", "-") in FROM_THE_VOTES for part in spec.split(":"))
+    parts = re.split("[:,]", spec.casefold().replace("_", "-"))
+    return any(part.strip() in FROM_THE_VOTES for part in parts)
 
 
 def chosen_method(snapshot: Snapshot, answers: AnswerSet, method: str | None, scores_workers: bool) -> str:
@@ -38,13 +39,18 @@ def chosen_method(snapshot: Snapshot, answers: AnswerSet, method: str | None, sc
         raise InputError(
             "There are no answers with a value to sum up.", "Import them with --value, or collect some."
         )
+    has_workers = not snapshot.graph.is_undirected
+    if not has_workers and (scores_workers or method == "dawid-skene"):
+        raise InputError(
+            "An undirected graph has no workers, so nobody has an accuracy.",
+            "Use --method mean or majority, without --gold and --workers.",
+        )
     if method is None:
-        is_job = scores_workers or (snapshot.nouns["users"] in LABELLERS and not answers.scale.is_range)
-        method = "dawid-skene" if is_job else "mean" if answers.span else "majority"
-    if method not in METHODS:
-        raise InputError(f"There is no method {quoted(method)}.", f"Choose one of {', '.join(METHODS)}.")
+        is_job = has_workers and snapshot.nouns["users"] in LABELLERS and not answers.scale.is_range
+        method = "dawid-skene" if is_job or scores_workers else "mean" if answers.span else "majority"
     if method != "mean":
-        labelling.check_classes(snapshot, answers, "Use --method mean.")
+        hint = "Use --method mean." if answers.span else "Read them with `curator dump`."
+        check_classes(snapshot, answers, hint)
     elif answers.span is None:
         raise InputError("Some answers are words, which have no mean.", "Use --method majority.")
     elif scores_workers:
@@ -52,34 +58,24 @@ def chosen_method(snapshot: Snapshot, answers: AnswerSet, method: str | None, sc
     return method
 
 
-def of_origin(answers: AnswerSet, only: str | None) -> AnswerSet:
-    if only is None:
-        return answers
-    if only not in ORIGINS:
-        raise InputError(f"--only is {quoted(only)}.", "Give passive or solicited.")
-    if not len(kept := answers.among(answers.solicited == (only == "solicited"))):
-        raise InputError(f"There are no {only} answers.", "Leave out --only.")
-    return kept
-
-
 def sum_up(snapshot: Snapshot, answers: AnswerSet, method: str, gold: Any = None) -> ItemResults:
+    is_undirected = snapshot.graph.is_undirected
     named = pl.DataFrame({"item": snapshot.ids("items"), "title": snapshot.labels("items")})
     named = named if named["title"].count() else named.drop("title")
+    if (moderated := moderation(snapshot)) is not None:
+        named = named.with_columns(moderated)
     figures, workers, score = tally(answers, method), None, None
-    if method != "mean":
-        labels, workers, score = labelling.label(
-            snapshot, answers, method, gold_classes(snapshot, answers, gold)
-        )
-        figures = figures.select("row", "answers", labels["result"], labels["confidence"]).hstack(
-            figures.drop("row", "answers", "result")
-        )
+    if method != "mean" and not is_undirected:
+        labels, workers, score = label(snapshot, answers, method, gold_classes(snapshot, answers, gold))
+        figures = figures.select("row", "answers", *labels).hstack(figures.drop("row", "answers", "result"))
     items = _beside(named, figures).with_columns(
         pl.col("answers").fill_null(0), pl.col("too_few").fill_null(True)
     )
     solicited = int(answers.solicited.sum())
     origins = {"passive": ~answers.solicited, "solicited": answers.solicited}
     parts = tallies(snapshot, answers, method, origins, "origin") if 0 < solicited < len(answers) else None
-    ends = 2 if snapshot.graph.is_undirected else 1  # An undirected answer is listed for both of its ends.
+    ends = 2 if is_undirected else 1  # An undirected answer is listed for both of its ends.
+    level, alpha = (None, None) if is_undirected else _agreement(answers, method)
     return ItemResults(
         method=method,
         graph=snapshot.graph.kind,
@@ -92,8 +88,12 @@ def sum_up(snapshot: Snapshot, answers: AnswerSet, method: str, gold: Any = None
         by_origin=None if parts is None else parts.drop("row", "variance", strict=False),
         workers=workers,
         gold=score,
+        krippendorff_alpha=alpha,
+        measurement=level,
+        scales=answers.scales,
         _names={choice.value: name for choice, name in zip(answers.choices, answers.names, strict=True)},
         _by_shares=compares_shares(answers, method),
+        _only_answer=answers.names[answers.given[0]] if len(answers.given) == 1 else None,
     )
 
 
@@ -108,27 +108,26 @@ def with_groups(results: ItemResults, snapshot: Snapshot, answers: AnswerSet, sp
     parts = {name: np.isin(ends, rows, kind="table") for name, rows in members.items()}
     whole = [_whole_group(name, members[name], answers.among(parts[name]), results.method) for name in parts]
     results = replace(results, group=spec, groups=pl.concat(whole, how="diagonal"))
-    compared = [name for name, rows in members.items() if name != BLANK and len(rows) >= ENOUGH_ANSWERS]
-    return (
-        with_parts(results, snapshot, answers, spec, parts, compared) if groups.side == "users" else results
+    if groups.side != "users":
+        return results
+    cells, tested = tallies(snapshot, answers, results.method, parts, "group"), not is_from_the_votes(spec)
+    heard = cells.filter(pl.col("group").is_in(list(groups.named)), pl.col("answers") >= ENOUGH_ANSWERS)
+    unheard = len(groups.named) - np.bincount(heard["row"].to_numpy(), minlength=len(results.items))
+    items = _beside(results.items, compare(heard, answers, results.method, tested))
+    heard_on, listed = Counter(heard["group"]), int((items["answers"] >= ENOUGH_ANSWERS).sum())
+    return replace(
+        results,
+        items=items.with_columns(pl.col("groups").fill_null("too few"), unheard=unheard),
+        by_group=cells.drop("row", "variance", strict=False),
+        tested=tested,
+        unheard={name: listed - heard_on[name] for name in groups.named if heard_on[name] < listed},
     )
 
 
-def with_parts(
-    results: ItemResults,
-    snapshot: Snapshot,
-    answers: AnswerSet,
-    spec: str,
-    parts: dict[str, Mask],
-    compared: list[str],
-) -> ItemResults:
-    """`parts` holds the answers of each group of people."""
-    cells, tested = tallies(snapshot, answers, results.method, parts, "group"), not is_from_the_votes(spec)
-    own = cells.filter(pl.col("group").is_in(compared))
-    standing = compare(own, answers, results.method, len(compared), tested)
-    items = _beside(results.items, standing).with_columns(pl.col("groups").fill_null("too few"))
-    by_group = cells.drop("row", "variance", strict=False)
-    return replace(results, group=spec, items=items, by_group=by_group, tested=tested)
+def _agreement(answers: AnswerSet, method: str) -> tuple[str, float | None]:
+    if method == "mean" and not (answers.is_worded and answers.choices):
+        return "interval", interval_alpha(answers.items, answers.numbers)
+    return "nominal", nominal_alpha(answers.items, answers.classes)
 
 
 def tallies(

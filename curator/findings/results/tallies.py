@@ -4,14 +4,21 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy.special import betaincinv
-from scipy.stats import false_discovery_control, norm
+from scipy.special import betaincinv, ndtr
 
 from curator.campaign.spelling import spelled
 from curator.compute.graph.sample import Floats, Ints
 from curator.findings.results.answers import AnswerSet
 
 TAIL = 0.025
+# A result that rests on fewer answers is marked. Three labels are the fewest that can outvote a mistake.
+ENOUGH_ANSWERS, ENOUGH_LABELS = 5, 3
+MOST_SHARES = 21
+FALSE_DISCOVERIES = 0.05
+# Shares of the scale. Means that lie CLOSE agree, and where nothing may be tested a WIDE gap is a difference.
+CLOSE, WIDE = 0.1, 0.2
+# Where on the scale the means of groups that agree lie.
+HIGH, MIDDLE, LOW = "high", "middle", "low"
 
 
 def share_interval(hits: Ints, sizes: Ints) -> tuple[Floats, Floats]:
@@ -44,11 +51,6 @@ def _lower(sizes: Ints, means: Floats, variances: Floats) -> Floats:
     with np.errstate(invalid="ignore", divide="ignore"):
         weight = mean * (1 - mean) / variance - 1
         return np.where(mean > 1e-12, betaincinv(mean * weight, (1 - mean) * weight, TAIL), 0)
-
-
-# A result that rests on fewer answers is marked. Three labels are the fewest that can outvote a mistake.
-ENOUGH_ANSWERS, ENOUGH_LABELS = 5, 3
-MOST_SHARES = 21
 
 
 def has_shares(answers: AnswerSet) -> bool:
@@ -97,26 +99,24 @@ def stored_values(answers: AnswerSet, classes: Ints) -> pl.Series:
     return (numbers.cast(pl.Int64) if is_whole else numbers)[classes]
 
 
-FALSE_DISCOVERIES = 0.05
-# Shares of the scale. Means that lie CLOSE agree, and where nothing may be tested a WIDE gap is a difference.
-CLOSE, WIDE = 0.1, 0.2
-
-
 def compares_shares(answers: AnswerSet, method: str) -> bool:
     return has_shares(answers) and (answers.is_worded or method != "mean")
 
 
-def compare(cells: pl.DataFrame, answers: AnswerSet, method: str, groups: int, tested: bool) -> pl.DataFrame:
+def compare(cells: pl.DataFrame, answers: AnswerSet, method: str, tested: bool) -> pl.DataFrame:
     """`groups` says "agree", "differ" or "unclear" for each item on which two of them gave enough answers.
 
-    `cells` holds the tallies of that many groups. `gap` is the widest between two, in a share or the mean.
-    Agreement describes the answers, and needs every group. A difference, if `tested`, is beyond chance.
+    `cells` holds the groups' tallies, and only the groups that were heard on an item are compared there.
+    Agreement describes their answers, and `shared` says what they agree on. A difference, if `tested`, is
+    beyond chance. `gap` is the widest between two groups, in a share or the mean.
     """
     cells = cells.filter(pl.col("answers") >= ENOUGH_ANSWERS)
     cells = cells.filter(pl.len().over("row") > 1).sort("row", maintain_order=True)
     by_shares = compares_shares(answers, method)
     if cells.is_empty() or not (by_shares or method == "mean"):
-        return pl.DataFrame(schema={"row": pl.Int64, "groups": pl.String, "gap": pl.Float64})
+        return pl.DataFrame(
+            schema={"row": pl.Int64, "groups": pl.String, "shared": pl.String, "gap": pl.Float64}
+        )
     rows, starts, heard = np.unique(cells["row"].to_numpy(), return_index=True, return_counts=True)
     if by_shares:
         means, width = cells.select(f"share:{name}" for name in answers.names).to_numpy(), 1.0
@@ -126,22 +126,29 @@ def compare(cells: pl.DataFrame, answers: AnswerSet, method: str, groups: int, t
         width = (top - bottom) or 1.0
         means = (cells.select("result").to_numpy() - bottom) / width
         variances = cells.select("variance").to_numpy() / width**2
-    least = np.minimum.reduceat(means, starts)
-    gap = (np.maximum.reduceat(means, starts) - least).max(axis=1)
-    agree = (heard == groups) & ((least > 0.5).any(axis=1) if by_shares else gap <= CLOSE + 1e-9)
+    least, most = np.minimum.reduceat(means, starts), np.maximum.reduceat(means, starts)
+    gap = (most - least).max(axis=1)
+    if by_shares:
+        agree, shared = (least > 0.5).any(axis=1), np.array(answers.names)[least.argmax(axis=1)]
+    else:
+        agree = gap <= CLOSE + 1e-9
+        shared = np.select([least[:, 0] > 0.5, most[:, 0] < 0.5], [HIGH, LOW], MIDDLE)
     # Or a handful of answers would make a difference of everything.
     lows, highs = (cells.select(f"^{end}:.*$" if by_shares else end).to_numpy() for end in ("low", "high"))
     apart = (np.maximum.reduceat(lows, starts) > np.minimum.reduceat(highs, starts)).any(axis=1)
     differ = apart & (gap >= WIDE - 1e-9)
     if tested:
+        from scipy.stats import false_discovery_control  # It is slow to load.
+
         items = np.repeat(np.arange(len(rows)), heard)
         widest = _widest_scores(items, cells.select("answers").to_numpy(), means, variances)
         comparisons = heard * (heard - 1) / 2 * (means.shape[1] if means.shape[1] > 2 else 1)
-        chances = np.minimum(1, 2 * norm.sf(widest) * comparisons)
+        chances = np.minimum(1, 2 * ndtr(-widest) * comparisons)
         differ = false_discovery_control(chances) <= FALSE_DISCOVERIES
     # Majorities on one side are common ground, whatever their sizes.
     standing = np.select([agree & (by_shares | ~differ), differ], ["agree", "differ"], "unclear")
-    return pl.DataFrame({"row": rows, "groups": standing, "gap": gap * width})
+    found = pl.DataFrame({"row": rows, "groups": standing, "shared": shared, "gap": gap * width})
+    return found.with_columns(shared=pl.when(groups="agree").then("shared"))
 
 
 def _widest_scores(items: Ints, sizes: Ints, means: Floats, variances: Floats) -> Floats:
