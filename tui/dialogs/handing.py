@@ -6,14 +6,12 @@ from curator.campaign.formats import FORMATS, suggested_path
 
 from ..desk import declaration, free_path
 from ..screens.page import Page
-from ..widgets.fields import Field, declared_fields, path, whole
+from ..widgets.fields import declared_fields
 from .dialog import ResultDialog
 
 if TYPE_CHECKING:
     from curator.campaign.form import Form
     from curator.output.result import Result
-
-AUDIENCES = (("a technical reader", "technical"), ("a council", "council"))
 
 
 def export(page: Page) -> None:
@@ -54,41 +52,3 @@ def export(page: Page) -> None:
 def _finish(page: Page, title: str, result: "Result") -> None:
     page.app.reload()
     page.app.push_screen(ResultDialog(title, result.blocks()))
-
-
-def report(page: Page, group: str | None = None) -> None:
-    desk = page.desk
-
-    def ask(form: "Form") -> None:
-        usual = "council" if form.scale.values == [1, 0, -1] else "technical"
-        fields = [
-            Field(
-                "out",
-                "Write to",
-                "The Markdown goes beside it.",
-                path,
-                free_path("report.html"),
-                required=True,
-            ),
-            Field(
-                "audience",
-                "For",
-                "A council's report has no ranks and cores.",
-                default=usual,
-                options=AUDIENCES,
-            ),
-            Field(
-                "rank", "Rank", "", whole, desk.rank, when=lambda choices: choices["audience"] == "technical"
-            ),
-            Field("group", "Groups", "An attribute.", default=group, blank="the latest plan's, or Polis's"),
-        ]
-        page.ask(
-            "Write a report",
-            fields,
-            lambda values: _finish(page, "Written", values["result"]),
-            verb="write",
-            command=lambda values: desk.command("report", **values),
-            work=lambda values, *_: desk.project.report(**values),
-        )
-
-    page.app.work.fetch(page, "form", desk.project.form, ask)

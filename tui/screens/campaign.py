@@ -16,6 +16,7 @@ from ..widgets.blocks import ResultView
 from ..widgets.canvas import Meter, Meters
 from ..widgets.fields import declared_fields
 from .page import Page
+from .results import ask_for_report
 
 if TYPE_CHECKING:
     from curator.campaign.status import Status
@@ -92,7 +93,7 @@ class CampaignScreen(Page):
         )
 
     def action_report(self) -> None:
-        handing.report(self)
+        ask_for_report(self)
 
     async def action_next_round(self) -> None:
         await self.app.switch_mode("plan")
