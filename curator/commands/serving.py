@@ -1,15 +1,22 @@
 """Running a campaign on the web."""
 
+import gc
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Unpack
+from typing import TYPE_CHECKING, Annotated, Any, Unpack
+
+from annotated_types import Interval
 
 from curator.commands.base import ProjectBase
 from curator.commands.declaration import Stage, Takes, command
+from curator.commands.plan import LimitsFile
 from curator.control import StopSignal
 from curator.errors import InputError
-from curator.options import Option
-from curator.planning.options import CoreOptions, flag, spelled_out
+from curator.options import Option, flag, with_checked_options
+from curator.output.blocks import Sentence
+from curator.output.result import Outcome, Show
+from curator.planning.options import CoreOptions
 from curator.store.database import Database
 from curator.store.inbox import has_leftovers
 
@@ -17,7 +24,9 @@ if TYPE_CHECKING:
     from curator.campaign.serving.linking import Links
     from curator.campaign.serving.server import Listening
 
-HOST, PORT = "127.0.0.1", 8000
+USUAL_MINUTES = 10
+_FOR_FIXED_PLANS = ("coverage", "pin", "pin_task", "strike", "recruits")
+_FOR_FORECASTS = ("response_rate", "dropout", "assurance", "later_budget")
 
 
 class ServingVerbs(ProjectBase):
@@ -49,37 +58,50 @@ class ServingVerbs(ProjectBase):
         request = LinkRequest(base_url, path, everyone, remind, attributes, revoke, reissue)
         return make_links(self._database, request)
 
-    @spelled_out
+    @with_checked_options
     def serve(
         self,
         *,
-        host: str = HOST,
-        port: int = PORT,
-        live: bool = False,
-        expire_after: float | None = None,
-        limits: str | Path | None = None,
+        host: Annotated[str, Option("H", "The address to listen on.")] = "127.0.0.1",
+        port: Annotated[int, Interval(ge=0, le=65535), Option("N", "0 takes any free port.")] = 8000,
+        live: Annotated[
+            bool, Option("", "Choose each question when a person asks, by the options below.")
+        ] = False,
+        expire_after: Annotated[
+            Annotated[float, Interval(gt=0)] | None,
+            Option("MINUTES", f"When an unanswered live task goes to others. {USUAL_MINUTES} by default."),
+        ] = None,
+        until_done: Annotated[
+            bool,
+            Option("", "Stop when a live labelling job is done. Nobody can then withdraw at their link."),
+        ] = False,
+        limits: LimitsFile = None,
         ready: Callable[["Listening"], object] | None = None,
         stop: StopSignal | None = None,
         **options: Unpack[CoreOptions],
     ) -> None:
         """Serve the open tasks at people's links, until `stop` is set or Ctrl-C is pressed.
 
-        `ready` is called once with the server's `url` and `organiser_url`. Port 0 takes any free port.
-        With `live`, each question is chosen when a person asks, by the options of `plan("grow")`, and
-        returns to the pool if it is not answered within `expire_after` minutes, 10 by default.
+        `ready` is called once with the server's `url` and `organiser_url`. With `live`, each question is
+        chosen when a person asks, by the options of `plan("grow")`.
         """
         from curator.campaign.serving.server import run_server
 
         if not live:
-            for name, value in {**options, "limits": limits, "expire_after": expire_after}.items():
-                if value is not None:
-                    raise InputError(f"{flag(name)} goes with --live.", "Add --live, or give it to `plan`.")
+            for_live = {
+                **options,
+                "limits": limits,
+                "expire_after": expire_after,
+                "until_done": until_done or None,
+            }
+            for name in (name for name, value in for_live.items() if value is not None):
+                raise InputError(f"{flag(name)} goes with --live.", "Add --live, or leave it out.")
             run_server(self._database, host, port, ready=ready, stop=stop)
             return
         from curator.campaign.serving.dispatch.campaign import live_campaign
 
-        with live_campaign(limits, options, expire_after) as campaign:
-            run_server(self._database, host, port, campaign, ready, stop)
+        with live_campaign(limits, options, expire_after or USUAL_MINUTES) as campaign:
+            run_server(self._database, host, port, campaign, ready, stop, until_done)
 
     def example_settings(self) -> str:
         """A settings file for `serve`, with every setting explained and every word of the page."""
@@ -96,3 +118,37 @@ class ServingVerbs(ProjectBase):
             from curator.campaign.serving.folding import recover
 
             recover(database)
+
+
+@command(
+    "serve",
+    Stage.ASK,
+    Takes.PROJECT,
+    help="Put the open tasks to people on the web, each at their own link. "
+    "An introduction, consent, languages and joining are set in NAME.serve.toml beside NAME.duckdb.",
+    options_of=[ServingVerbs.serve],
+    without=_FOR_FIXED_PLANS + _FOR_FORECASTS,
+    runs_until_stopped=True,
+)
+def serve(
+    project: ServingVerbs,
+    show: Show,
+    stop: StopSignal,
+    example_settings: Annotated[
+        bool, Option("", "Print a settings file to start from, and do not serve.")
+    ] = False,
+    **options: Any,
+) -> Outcome:
+    if example_settings:
+        sys.stdout.buffer.write(project.example_settings().encode())
+        return Outcome([])
+
+    def announce(listening: "Listening") -> None:
+        gc.freeze()  # Or each full collection holds every request up for a tenth of a second.
+        show([Sentence(f"Serving {project.path} at {listening.url}. Ctrl-C stops it.")])
+        if sys.stdout.isatty():  # Anywhere else it would end up in a log.
+            show([Sentence(f"Your private page: {listening.organiser_url}")])
+        show(listening.advice())
+
+    project.serve(ready=announce, stop=stop, **options)
+    return Outcome([Sentence("Stopped. Every answer is in the project.")])

@@ -52,7 +52,8 @@ class _Printer:
 
     def _line(self, kind: type, text: str, style: str | None = None) -> None:
         self._begin(kind)
-        stays_whole = kind is NextStep or not self._console.is_terminal  # so that a command can be pasted
+        # So that a command or a link can be copied.
+        stays_whole = kind is NextStep or "://" in text or not self._console.is_terminal
         self._console.print(printable(text), style=style, soft_wrap=stays_whole)
 
     def _title(self, title: str, style: str) -> None:

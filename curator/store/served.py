@@ -139,7 +139,7 @@ def attribute_spellings(connection: Connection, name: str) -> tuple[str, list[st
     """The people's attribute of this name in any letter case, and its values, the commonest first."""
     query = f"""
         SELECT name, value FROM attributes WHERE side = {USER_SIDE} AND lower(name) = lower($1)
-        GROUP BY ALL ORDER BY name <> $1, count(*) DESC, value"""
+        GROUP BY name, value ORDER BY name <> $1, count(*) DESC, value"""
     rows = connection.execute(query, [name]).fetchall()
     name = rows[0][0] if rows else name
     return name, [value for stored, value in rows if stored == name and value]

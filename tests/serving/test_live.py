@@ -41,10 +41,12 @@ def take_turns(server, users):
     return pairs
 
 
-def test_a_job_gets_its_labels_and_no_more(job):
+def test_a_job_gets_its_labels_and_no_more_and_can_stop_the_server(job, monkeypatch):
+    monkeypatch.setattr("curator.campaign.serving.server.GRACE_SECONDS", 1)
     describe(job, "users", id=WORKERS, wage=["0.5", "0.5", "2", "2"])
-    with live(job, min_per_item=3, cost_per_user="wage") as server:
+    with live(job, min_per_item=3, cost_per_user="wage", until_done=True) as server:
         pairs = take_turns(server, WORKERS)
+        server.work.result(timeout=60)
     assert len(set(pairs)) == 10 and set(Counter(item for _, item in pairs).values()) == {2}
     assert job.status().spent == sum(0.5 if user in WORKERS[:2] else 2 for user, _ in pairs)
     assert job.audit(min_per_item=3).items.in_core == 5

@@ -2,11 +2,14 @@
 
 import asyncio
 import os
+import re
 import socket
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
+from urllib.parse import urlsplit
 
 import uvicorn
 from starlette.applications import Starlette
@@ -29,7 +32,10 @@ from curator.campaign.serving.volunteer_routes import VolunteerRoutes
 from curator.control import StopSignal
 from curator.errors import InputError, StoreError
 from curator.notices import notice
+from curator.output.blocks import Block, Caution, NextStep
+from curator.store import links
 from curator.store.database import Database
+from curator.store.served import serving_state
 
 # After a live job is done, so that the last people see its end and can change their last answer.
 GRACE_SECONDS = 10.0
@@ -40,8 +46,25 @@ BACKLOG, OPEN_FILES = 2048, 10_240
 
 @dataclass(frozen=True)
 class Listening:
+    """`address` is the one with which links were last made."""
+
     url: str
     organiser_url: str = field(repr=False)
+    address: str | None = None
+    is_live: bool = False
+
+    def advice(self) -> Iterator[Block]:
+        if not _is_loopback(self.url):
+            yield Caution(
+                "This is plain HTTP, so others on the network can read links. For TLS, see docs/serving.md."
+            )
+        is_public = self.address and not _is_loopback(self.address)
+        base = None if is_public else self.url.replace("//0.0.0.0:", f"//{socket.gethostname()}:")
+        yield NextStep("links", {"base_url": base, "out": "links.csv", "everyone": self.is_live})
+
+
+def _is_loopback(url: str) -> bool:
+    return bool(re.fullmatch(r"localhost|127[.\d]+|::1", urlsplit(url).hostname or ""))
 
 
 def run_server(
@@ -78,8 +101,17 @@ def run_server(
                 timeout_keep_alive=75,
                 timeout_graceful_shutdown=5,
             )
+            announce = ready and partial(ready, _listening(listener, database, dispatch is not None))
             with asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
-                runner.run(_serve(_QuietServer(config), listener, upkeep, ready, stop, until_done))
+                runner.run(_serve(_QuietServer(config), listener, upkeep, announce, stop, until_done))
+
+
+def _listening(listener: socket.socket, database: Database, is_live: bool) -> Listening:
+    host, port = listener.getsockname()[:2]
+    url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+    with database.reading() as connection:
+        token, address = serving_state(connection).organiser_token, links.address(connection)
+    return Listening(url, f"{url}/organiser/{token}", address, is_live)
 
 
 class _QuietServer(uvicorn.Server):
@@ -93,7 +125,7 @@ async def _serve(
     server: uvicorn.Server,
     listener: socket.socket,
     upkeep: Upkeep,
-    ready: Callable[[Listening], object] | None,
+    announce: Callable[[], object] | None,
     stop: StopSignal | None,
     until_done: bool,
 ) -> None:
@@ -104,10 +136,8 @@ async def _serve(
         asyncio.create_task(upkeep.run(stopping)),
     )
     try:
-        if ready:
-            host, port = listener.getsockname()[:2]
-            url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
-            ready(Listening(url, f"{url}/organiser/{upkeep.reception.roster.state.organiser_token}"))
+        if announce:
+            announce()
         busy_at, is_told = time.monotonic(), False
         while not (serving.done() or (stop and stop.is_set())):
             dispatcher = upkeep.reception.edition.dispatcher

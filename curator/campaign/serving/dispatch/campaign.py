@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +36,6 @@ from curator.text import count, percent
 FIRST_EFFORT = {"time_limit": 10, "rounds": 4}
 # Live dispatch sees the response for itself, so a limits file that serves `plan` too may hold these.
 _UNUSED = ("response_rate", "dropout", "assurance", "later_budget")
-USUAL_MINUTES = 10
 NOTE = "This plan is served live, so it fixes no task. Its figures hold if everyone comes and answers."
 
 
@@ -239,11 +237,8 @@ class LiveCampaign:
 
 @contextmanager
 def live_campaign(
-    limits: str | Path | None, options: Mapping[str, Any], minutes: float | None
+    limits: str | Path | None, options: Mapping[str, Any], minutes: float
 ) -> Iterator[LiveCampaign]:
-    minutes = USUAL_MINUTES if minutes is None else minutes
-    if not (isinstance(minutes, Real) and minutes > 0):
-        raise InputError(f"--expire-after is {minutes!r}.", "Give a number of minutes above 0.")
     request = live_request(limits, options)
     with Replanner() as replanner:
         yield LiveCampaign(request, 60 * minutes, replanner)
