@@ -1,5 +1,6 @@
 """`serve --live`, through real requests on loopback."""
 
+import time
 from collections import Counter
 
 import numpy as np
@@ -26,7 +27,8 @@ def job(tmp_path):
 
 
 def take(server, user):
-    reply = server.get(user, "/next")
+    while (reply := server.get(user, "/next")).status_code == 503:  # A walk-in waits for the project.
+        time.sleep(0.2)
     return None if reply.status_code == 204 else reply.json()
 
 

@@ -22,16 +22,14 @@ from curator.campaign.serving.linking import change_link
 from curator.campaign.serving.messages import PauseRequest, Refusal, RemovalRequest, RevocationRequest
 from curator.campaign.serving.pages import organiser_page, page_response
 from curator.campaign.serving.volunteer_routes import is_token, unknown_link
-from curator.campaign.status import Status
 from curator.campaign.status_figures import campaign_status
 from curator.compute.graph.sample import Side
 from curator.errors import CuratorError, InputError, StoreError
-from curator.output.blocks import Block, Column, Sentence, Table
+from curator.output.blocks import Chart
 from curator.output.documents import as_html
 from curator.store import links, rounds
 from curator.store.database import Database, now
 from curator.store.snapshot import load_snapshot
-from curator.text import percent
 
 FRESH_SECONDS = 2.0
 MAX_URL = 1000
@@ -72,14 +70,9 @@ def read_figures(database: Database, group: str | None) -> Figures:
     for spec in groups:
         side, _, attribute = spec.partition(":")
         names[spec] = f"{attribute} ({snapshot.nouns[cast(Side, side)]})"
-    return Figures(as_html(_blocks(status)), group, names, walk_ins, address, now())
-
-
-def _blocks(status: Status) -> list[Block]:
-    columns = [Column("Group", "group"), Column("Asked", "asked"), Column("Answered", "answered")]
-    columns += [Column("Response", "response", percent), Column("In the core", "coverage", percent)]
-    groups = [] if status.groups is None else status.groups
-    return [*map(Sentence, status.summary), Table("Groups", columns, groups)]
+    # Drawing a chart would hold up the volunteers' requests, and its figures stand in a table too.
+    html = as_html(block for block in status.blocks() if not isinstance(block, Chart))
+    return Figures(html, group, names, walk_ins, address, now())
 
 
 class OrganiserRoutes:
