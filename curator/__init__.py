@@ -55,7 +55,7 @@ if TYPE_CHECKING:
     from curator.campaign.export import Export as Export
     from curator.campaign.form import Form as Form
     from curator.campaign.rehearsal.simulation import Rehearsal as Rehearsal
-    from curator.campaign.serving.linking import Links as Links
+    from curator.campaign.serving.links import Links as Links
     from curator.campaign.status import Status as Status
     from curator.commands.doctor import DeviceCheck as DeviceCheck
     from curator.data.results import AttributesReport as AttributesReport

@@ -21,7 +21,7 @@ from curator.store.database import Database
 from curator.store.inbox import has_leftovers
 
 if TYPE_CHECKING:
-    from curator.campaign.serving.linking import Links
+    from curator.campaign.serving.links import Links
     from curator.campaign.serving.server import Listening
 
 USUAL_MINUTES = 10
@@ -52,7 +52,7 @@ class ServingVerbs(ProjectBase):
 
         A link stays the same until it is revoked or issued again.
         """
-        from curator.campaign.serving.linking import LinkRequest, make_links
+        from curator.campaign.serving.links import LinkRequest, make_links
 
         path = None if out is None else self._output(out)
         request = LinkRequest(base_url, path, everyone, remind, attributes, revoke, reissue)

@@ -162,7 +162,7 @@ def test_a_flood_on_one_link_is_refused_and_spares_the_others(project):
 
 
 def test_the_usual_limits_admit_a_hall_and_a_burst(monkeypatch):
-    from curator.campaign.serving import guard
+    from curator.campaign.serving import protocol as guard
     from curator.campaign.serving.settings import RateLimits
 
     clock, limits = [0.0], RateLimits()

@@ -9,7 +9,7 @@ import polars as pl
 
 from curator.campaign.form import Form
 from curator.campaign.formats.interface import ExportFormat, Place, Reply, as_text
-from curator.campaign.templating import render
+from curator.campaign.renderer import render
 
 # Where each kind of control keeps its answer.
 _VALUE_KEYS = ("choices", "rating", "number", "text")

@@ -9,7 +9,7 @@ import polars as pl
 
 from curator.campaign.form import Form
 from curator.campaign.formats.interface import ExportFormat, Place, Reply, as_text
-from curator.campaign.templating import render
+from curator.campaign.renderer import render
 
 
 def _write_items(path: Path, form: Form, tasks: pl.DataFrame) -> None:

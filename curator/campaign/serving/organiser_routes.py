@@ -16,11 +16,16 @@ from starlette.routing import Route
 
 from curator.audit.groups import suggested_groups
 from curator.campaign.serving import events
-from curator.campaign.serving.guard import read_body
 from curator.campaign.serving.keeping import PATIENCE_SECONDS, Upkeep
-from curator.campaign.serving.linking import change_link
-from curator.campaign.serving.messages import PauseRequest, Refusal, RemovalRequest, RevocationRequest
+from curator.campaign.serving.links import change_link
 from curator.campaign.serving.pages import organiser_page, page_response
+from curator.campaign.serving.protocol import (
+    PauseRequest,
+    Refusal,
+    RemovalRequest,
+    RevocationRequest,
+    read_body,
+)
 from curator.campaign.serving.volunteer_routes import is_token, unknown_link
 from curator.campaign.status_figures import campaign_status
 from curator.compute.graph.sample import Side

@@ -14,9 +14,9 @@ from curator.campaign.answer_page import (
     web_page,
 )
 from curator.campaign.form import Form
+from curator.campaign.renderer import render
 from curator.campaign.serving.settings import ServeSettings
 from curator.campaign.spelling import spelled
-from curator.campaign.templating import render
 
 TEMPLATES = "serving/templates"
 # Text from the project is escaped, so it can never spell this.

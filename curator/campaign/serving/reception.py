@@ -10,7 +10,7 @@ from curator.campaign.scale import OffScale
 from curator.campaign.serving import events
 from curator.campaign.serving.edition import Edition
 from curator.campaign.serving.events import Journal
-from curator.campaign.serving.messages import JoinRequest, Refusal, ReplyRequest
+from curator.campaign.serving.protocol import JoinRequest, Refusal, ReplyRequest
 from curator.campaign.serving.roster import Roster, ServedTask, Volunteer
 from curator.campaign.spelling import Value, spelled
 from curator.store.database import now

@@ -21,10 +21,9 @@ from starlette.types import ASGIApp
 
 from curator.campaign.serving.dispatching import Dispatch
 from curator.campaign.serving.folding import open_inbox
-from curator.campaign.serving.guard import BoundedProtocol, RequestGuard, refused_to
 from curator.campaign.serving.keeping import Upkeep
-from curator.campaign.serving.messages import Refusal
 from curator.campaign.serving.organiser_routes import OrganiserRoutes
+from curator.campaign.serving.protocol import BoundedProtocol, Refusal, RequestGuard, refused_to
 from curator.campaign.serving.reception import Reception
 from curator.campaign.serving.settings import ServeSettings
 from curator.campaign.serving.syncing import ProjectSync

@@ -9,10 +9,9 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import Route
 
-from curator.campaign.serving.guard import read_body
 from curator.campaign.serving.keeping import Upkeep
-from curator.campaign.serving.messages import ConsentRequest, JoinRequest, Refusal, ReplyRequest
 from curator.campaign.serving.pages import page_response
+from curator.campaign.serving.protocol import ConsentRequest, JoinRequest, Refusal, ReplyRequest, read_body
 from curator.campaign.serving.roster import ServedTask
 from curator.campaign.spelling import spelled
 
