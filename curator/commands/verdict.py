@@ -78,7 +78,7 @@ class VerdictCommands(ProjectBase):
         `predictions` is a model, a list of them, or a mapping from names to them. A model is a path, a frame,
         a matrix, a pair of factors, a mapping of arrays, or a function of two arrays of ids.
         """
-        from curator.data.predictions.reading import named_sources
+        from curator.data.predictions.sources import named_sources
         from curator.findings.verdict.judgement import VerdictRequest, judge
         from curator.store.verdicts import save_verdict
 

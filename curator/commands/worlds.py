@@ -136,7 +136,7 @@ class WorldsVerbs(ProjectBase):
         `test` is a path or a frame. `predictions` are as for `verdict`, or None to audit only the split.
         The project is the training data, less any pair in `test`.
         """
-        from curator.data.predictions.reading import named_sources, with_column
+        from curator.data.predictions.sources import named_sources, with_column
         from curator.findings.risk.evaluation import Evaluator, RiskRequest
 
         sources = named_sources(predictions)

@@ -13,11 +13,10 @@ import numpy as np
 import polars as pl
 
 from curator.compute.graph.sample import SIDES, Floats, Ints
-from curator.data.predictions.arrays import check_not_lists, places_by_number
 from curator.data.predictions.cells import CellIds, found_in
 from curator.data.predictions.losses import loss_help
 from curator.data.predictions.measures import Measure
-from curator.data.predictions.models import TablePredictor
+from curator.data.predictions.models import TablePredictor, check_not_lists, places_by_number
 from curator.data.predictions.tables import Meaning, Scored, hinted, meaning_of, read_cells, scored_values
 from curator.data.predictions.values import is_word
 from curator.data.readers.names import ROLES, first_named, is_index

@@ -21,7 +21,7 @@ from curator.data.predictions.frames import CellFrame
 from curator.data.predictions.losses import loss_named
 from curator.data.predictions.measures import Measure
 from curator.data.predictions.models import Predictor, all_predict, listed_keys, predicted
-from curator.data.predictions.reading import read_models
+from curator.data.predictions.sources import read_models
 from curator.data.predictions.tables import read_test_set
 from curator.data.predictions.values import ValueRange
 from curator.errors import InputError, UnmetError

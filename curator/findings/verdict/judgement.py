@@ -14,11 +14,11 @@ from curator.compute.sampling.estimates import HeavyTail
 from curator.compute.sampling.looks import UNRECORDED_LOOKS, History
 from curator.data.predictions.cells import cells_of
 from curator.data.predictions.frames import frame_figures
+from curator.data.predictions.lists import lacks_place, weights_among
 from curator.data.predictions.losses import loss_help, loss_named
 from curator.data.predictions.measures import Measure, TopK, measure_named
 from curator.data.predictions.models import Predictor, predicted
-from curator.data.predictions.ranking import lacks_place, weights_among
-from curator.data.predictions.reading import read_models
+from curator.data.predictions.sources import read_models
 from curator.data.predictions.tables import scored_values
 from curator.errors import InputError
 from curator.findings.risk.parts import Parts

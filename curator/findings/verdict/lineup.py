@@ -6,9 +6,9 @@ import numpy as np
 
 from curator.compute.graph.sample import Floats, Ints, Mask
 from curator.data.predictions.cells import found_in
+from curator.data.predictions.lists import has_list, lacks_place, list_weights, weights_among
 from curator.data.predictions.measures import Measure, TopK
 from curator.data.predictions.models import Predictor, TablePredictor, all_predict, predicted
-from curator.data.predictions.ranking import has_list, lacks_place, list_weights, weights_among
 from curator.findings.verdict.estimator import ScoredCells
 from curator.findings.verdict.random_test import RandomTest
 from curator.text import count, quoted

@@ -10,9 +10,9 @@ from curator.compute.graph.sample import SIDES, Floats, Ints, Mask, SampleGraph,
 from curator.compute.sampling.design import SampleDesign, evenness_of
 from curator.data.predictions.cells import CellIds, cells_of, found_in
 from curator.data.predictions.frames import CandidateCells, CellFrame
+from curator.data.predictions.lists import top_cells
 from curator.data.predictions.measures import Measure
 from curator.data.predictions.models import Predictor, listed_keys
-from curator.data.predictions.ranking import top_cells
 from curator.data.predictions.tables import Scored, read_test_set, scored_values
 from curator.data.predictions.values import PlainGuess, ValueRange, is_word, observed_values
 from curator.errors import InputError

@@ -15,7 +15,7 @@ from curator.compute.sampling.draws import draw
 from curator.data.predictions.cells import cells_of
 from curator.data.predictions.frames import frame_figures
 from curator.data.predictions.planned import keys_in_nums
-from curator.data.predictions.reading import named_sources
+from curator.data.predictions.sources import named_sources
 from curator.errors import InputError
 from curator.files import apart_from, written_whole
 from curator.output.blocks import Block

@@ -9,12 +9,12 @@ import numpy as np
 from curator.compute.graph.sample import SIDES, Floats, Ints, distinct
 from curator.data.predictions.cells import CellIds, cells_of, found_in
 from curator.data.predictions.frames import Block, CandidateCells, CellFrame
+from curator.data.predictions.lists import has_list, list_weights, top_cells
 from curator.data.predictions.losses import loss_named
 from curator.data.predictions.measures import Measure, TopK, measure_named
 from curator.data.predictions.models import Predictor, all_predict, listed_keys, predicted
 from curator.data.predictions.planned import PlannedTest, candidates_in_rows
-from curator.data.predictions.ranking import has_list, list_weights, top_cells
-from curator.data.predictions.reading import named_sources, read_models, with_predicted_classes
+from curator.data.predictions.sources import named_sources, read_models, with_predicted_classes
 from curator.data.predictions.values import PlainGuess, ValueRange, observed_values
 from curator.errors import InputError, NoPlanError
 from curator.store.drawn_tests import stored_candidates

@@ -9,11 +9,16 @@ from typing import Any
 import numpy as np
 
 from curator.compute.graph.sample import Floats
-from curator.data.predictions.arrays import array_model, is_arrays
 from curator.data.predictions.cells import CellIds
 from curator.data.predictions.columns import PredictionTable, Truth
 from curator.data.predictions.measures import Measure
-from curator.data.predictions.models import FunctionPredictor, Predictor, TablePredictor
+from curator.data.predictions.models import (
+    FunctionPredictor,
+    Predictor,
+    TablePredictor,
+    array_model,
+    is_arrays,
+)
 from curator.data.predictions.values import ValueRange, is_blank, is_word, spelling
 from curator.errors import InputError
 from curator.text import percent, quoted, some
