@@ -1,4 +1,4 @@
-"""A model is anything that gives a prediction for a cell, or NaN: a table, a matrix, factors or a function."""
+"""A model gives a prediction for a cell, or NaN. It is a table, a matrix, factors or a function."""
 
 import zipfile
 from collections.abc import Callable, Iterable, Mapping
