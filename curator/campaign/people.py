@@ -8,7 +8,6 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from curator.campaign.formats.interface import as_text
 from curator.campaign.spelling import folded
 from curator.errors import InputError
 from curator.store.database import Connection
@@ -40,7 +39,9 @@ def _made_up(id_: str) -> str:
 
 
 def user_nums(connection: Connection, ids: str | Iterable[str]) -> list[int]:
-    wanted = [as_text(str(id_)) for id_ in ([ids] if isinstance(ids, str | int) else ids)]
+    wanted = [
+        str(id_).encode(errors="replace").decode() for id_ in ([ids] if isinstance(ids, str | int) else ids)
+    ]
     kind, noun, _ = kind_and_nouns(connection)
     nums = find_entities(connection, stored_side(kind, "users"), pl.Series(wanted, dtype=pl.String)).tolist()
     if -1 in nums:
