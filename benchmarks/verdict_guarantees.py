@@ -65,11 +65,11 @@ def settled_in_turn(draws, challengers=12):
     return wrong / draws
 
 
-def people_used_up(rates=1.0, rounds=2):
-    """3,000 people, each asked once. Those on whom the models differ most are also predicted worst."""
-    stars, seen, signal = ratings(3000, 12)
-    noise = np.random.default_rng(1).normal(size=(2, *stars.shape)) * np.linspace(0.1, 1.2, 3000)[:, None]
-    campaign = replace(ONE_ROUND, tasks=2000 // rounds, rounds=rounds, total_per_user=1, rates=rates)
+def people_used_up(rates=1.0, people=3000):
+    """Two rounds ask a third of them each. Those on whom the models differ most are predicted worst."""
+    stars, seen, signal = ratings(people, 12)
+    noise = np.random.default_rng(1).normal(size=(2, *stars.shape)) * np.linspace(0.1, 1.2, people)[:, None]
+    campaign = replace(ONE_ROUND, tasks=people // 3, rounds=2, total_per_user=1, rates=rates)
     return Repeater(stars, seen, {"a": signal + noise[0], "b": signal + 0.7 * noise[1]}, campaign)
 
 

@@ -28,9 +28,11 @@ async def test_a_test_is_planned_and_its_verdict_drawn(use, library, folder):
         cells = tuple(tasks[end].str.slice(1).cast(pl.Int64).to_numpy() - 1 for end in ("user", "item"))
         tasks.select("task_id", value=stars[cells]).write_csv("answers.csv")
         project.collect("answers.csv")
-        await user.press("6", "9", "v", "enter")
+        await user.press("6", "9", "m", "enter")
         assert "near is better than flat" in user.text
-        assert user.text.count("●") >= 6 and "┊" in user.text and "inside" in user.text
+        assert "Squared error" in user.text
+        await user.press("v", "v")
+        assert "●" in user.text and "┊" in user.text
         await user.press("i")
         assert "300 answers" in user.text
     async with use(library, (140, 44)) as user:

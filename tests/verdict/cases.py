@@ -38,10 +38,10 @@ def cells(tasks):
     return tuple(tasks[end].str.slice(1).cast(pl.Int64).to_numpy() for end in ("user", "item"))
 
 
-def answer(project, folder, truth=TRUTH, who=lambda tasks: slice(None)):
+def answer(project, folder, truth=TRUTH, who=lambda tasks: slice(None), **form):
     """Export the latest plan, and collect the answers to the tasks that `who` picks. Returns those."""
     path = folder / f"round-{len(list(folder.glob('round-*')))}.csv"
-    project.export(format="csv", out=path)
+    project.export(format="csv", out=path, **form)
     tasks = pl.read_csv(path, infer_schema=False)
     chosen = np.arange(len(tasks))[who(tasks)]
     tasks = tasks.with_columns(value=pl.Series(truth[cells(tasks)]))[chosen]

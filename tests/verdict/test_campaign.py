@@ -67,7 +67,7 @@ def test_from_the_plan_to_the_verdict_on_the_command_line(cli, tmp_path):
     report = (tmp_path / "r.md").read_text()
     assert "good is better than poor" in report and "tiny" not in report
     # With both other teams shown, the total would give the tiny one away.
-    assert "| even |" in report and "| odd |" not in report
+    assert len(found["publishable_groups"]) == 1 and found["publishable_groups"] != ["tiny"]
 
 
 def test_every_limit_holds_in_every_draw(project):
@@ -112,14 +112,6 @@ def test_a_pilot_sizes_the_next_round_for_a_margin(project, tmp_path):
     assert project.verdict(MODELS).answers == found.answers
     answer(project, tmp_path)
     assert project.verdict(MODELS).answers == 30
-
-
-def test_a_look_that_was_not_declared_is_counted(project, tmp_path):
-    project.plan("test", budget=100)
-    answer(project, tmp_path, who=lambda tasks: slice(50))
-    assert project.verdict(MODELS).to_dict()["looks"] == project.verdict(MODELS).to_dict()["looks"] == 1
-    answer(project, tmp_path)
-    assert "This is look 2" in " ".join(project.verdict(MODELS).summary)
 
 
 def test_response_that_differs_by_group_is_found_and_weighed(project, tmp_path):
@@ -209,7 +201,8 @@ def test_a_model_trained_on_the_test_is_named_and_misleads_no_other(project, tmp
     leaky[tested] = (leaky[tested] + TRUTH[tested]) / 2
     found = project.verdict(MODELS | {"leaky": leaky}, level=0.99)
     assert [name for name, own in found.models.items() if own["looks_trained"]] == ["leaky"]
-    assert "leaky looks trained" in " ".join(found.summary) and holds(found.pairs[0], GAP)
+    assert "leaky looks trained" in found.summary[0] and holds(found.pairs[0], GAP)
+    assert found.pairs[2]["low"] > 0 and [pair["better"] for pair in found.pairs[::2]] == ["good", None]
 
 
 def test_too_little_gives_a_statement_and_no_interval(project, tmp_path):

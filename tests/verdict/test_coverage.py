@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from benchmarks.repeated_tests import Campaign, Repeater
+from benchmarks.verdict_guarantees import counts, equals, ever_settled, items_skipped, people_used_up
 from tests.verdict.cases import MODELS, SEEN, TEAMS, TRUTH, USERS, holds, project_of, table
 
 PLAIN = Campaign(240, groups={name: np.flatnonzero(name == TEAMS) for name in ("odd", "even", "tiny")})
@@ -35,6 +36,11 @@ CASES = {
         "log",
     ),
 }
+HARD_CASES = {
+    "people used up": lambda: people_used_up(0.7, people=600),
+    "items skipped": lambda: items_skipped(lambda random, size: random.random(size) < 0.6),
+    "heavy tail": lambda: counts(1.5, "absolute"),
+}
 
 
 @pytest.mark.parametrize("draws", [100, pytest.param(500, marks=pytest.mark.slow)])
@@ -49,22 +55,24 @@ def test_intervals_cover(case, draws):
     )
     assert rows.select(pl.col("truth").is_between("lowest", "highest").mean()).item() >= 0.92
     if case not in ("few answers", "rare events"):
-        ratios = whole.group_by("quantity").agg(ratio=pl.mean("standard_error") / pl.std("estimate"))["ratio"]
-        # Where a few heavily weighted answers carry the variance, the usual error falls short of it.
-        assert ratios.min() > 0.8 and ratios.max() < 1.4
+        # It is the squared error that is unbiased. The mean of its root falls short where weights are uneven.
+        errors = whole.group_by("quantity").agg(
+            stated=(pl.col("standard_error") ** 2).mean(), true=pl.var("estimate")
+        )
+        ratios = (errors["stated"] / errors["true"]).sqrt()
+        assert ratios.min() > 0.88 and ratios.max() < 1.4
 
 
-def test_equal_models_are_seldom_called_settled_over_four_looks():
-    errors = MODELS["good"] - TRUTH
-    errors[~SEEN] = np.random.default_rng(4).permutation(errors[~SEEN])
-    rows = Repeater(TRUTH, SEEN, {"a": MODELS["good"], "b": TRUTH + errors}, Campaign(240, looks=4)).repeat(
-        150
-    )
-    rows = rows.filter(part="all", is_pair=True)
-    assert (
-        abs(rows["truth"][0]) < 1e-12
-        and rows.group_by("draw").agg(pl.any("settled"))["settled"].mean() <= 0.065
-    )
+@pytest.mark.parametrize("draws", [40, pytest.param(300, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("case", HARD_CASES)
+def test_intervals_cover_where_people_are_used_up_items_are_skipped_and_tails_are_heavy(case, draws):
+    rows = HARD_CASES[case]().repeat(draws).filter(pl.col("look") == pl.max("look"))
+    assert rows["low"].count() == 3 * draws and rows["covers"].mean() >= 0.95 - 0.35 / draws**0.5
+
+
+def test_equal_models_are_seldom_settled_at_any_look_of_two_rounds():
+    campaign = Campaign(150, rounds=2, looks=3, has_parts=False)
+    assert ever_settled(Repeater(*equals(2), campaign), 60) <= 0.05
 
 
 def test_aiming_and_calibration_save_answers():

@@ -8,6 +8,10 @@ import numpy as np
 from curator.compute.graph.sample import Floats, Ints
 
 UNLIMITED = 2**31 - 1
+# The share of the budget that is spread evenly. It bounds the weights, and serves models not yet built.
+EVEN_SHARE = 0.25
+_CLOSE = 1e-10
+_MOST_POURS = 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,12 +97,6 @@ class DrawLimits:
         if self.costs.sum() <= budget:
             return budget
         return budget - (budget % self.costs[0] if self.has_one_price else self.slack)
-
-
-# The share of the budget that is spread evenly. It bounds the weights, and serves models not yet built.
-EVEN_SHARE = 0.25
-_CLOSE = 1e-10
-_MOST_POURS = 60
 
 
 class TooLittle(Exception):

@@ -12,6 +12,8 @@ from curator.compute.sampling.design import SampleDesign
 
 _SHORT_SCALE = 11
 _HEAVY_KURTOSIS = 7  # a normal distribution has 3, and an exponential one 9
+FOLDS = 10
+FEWEST_TO_CALIBRATE = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,15 +161,14 @@ class HeavyTail:
         return self.mean(lambda value: np.square(np.multiply.outer([-1, 1], quantity(value) - mean).clip(0)))
 
 
-FOLDS = 10
-FEWEST_TO_CALIBRATE = 50
-
-
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """Mixtures by (fold, anchor): one for what the models' losses share, and one for how they differ.
+    """A working guess at each loss, fitted to the answers, that narrows intervals without biasing them.
 
-    A fold's mixtures are fitted without its own answers.
+    It treats a cell's answer as a mixture of *anchors*, such as each model's prediction, and a model's loss
+    as the same mixture of its losses against them, which are known on every cell. The mixtures are by (fold,
+    anchor), and fitted without that fold's answers: one for what the losses share, and one for how they
+    differ.
     """
 
     shared: Floats
