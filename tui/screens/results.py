@@ -118,7 +118,8 @@ class ResultsScreen(Page):
     def _open(self, event: ResultView.Opened) -> None:
         if self.found is not None and "item" in event.row:
             event.stop()
-            self.app.push_screen(ResultDialog(event.row["item"], self.found.item_blocks(event.row["item"])))
+            item, noun = event.row["item"], event.table.headings[0]
+            self.app.push_screen(ResultDialog(f"{noun} {item}", self.found.item_blocks(item)))
 
     def _menu(self, name: str) -> Menu:
         return self.query_one(f"#{name}", Menu)

@@ -127,7 +127,11 @@ class ItemResults(Result):
         names = [name for name in self._names.values() if f"share:{name}" in whole]
         columns = [Column("Who", "who"), Column("Answers", "answers"), Column("Result", self.phrase)]
         yield Headline(_title(whole))
-        yield Table("", [*columns, *(Column(name, f"share:{name}", "{:.0%}".format) for name in names)], rows)
+        yield Table(
+            "Every figure",
+            [*columns, *(Column(name, f"share:{name}", "{:.0%}".format) for name in names)],
+            rows,
+        )
 
     def other_scales(self) -> Iterator[Block]:
         for use in self.scales:
@@ -251,19 +255,20 @@ class ItemResults(Result):
 
     def _item_table(self) -> Table:
         parts = self._parts("origin" if self.by_group is None else "group")
-        names = sorted(parts, key=lambda name: (name.startswith("("), name))
+        heard = (name for name, part in parts.items() if self.by_group is None or not part["too_few"].all())
+        names = sorted(heard, key=lambda name: (name.startswith("("), name))
         # A result that rests on too few answers would otherwise top the list.
         rows = self.notable_first.with_columns(reliable=pl.when(~pl.col("too_few")).then("result"))
         columns = [
             Column(singular(self.nouns["items"]).capitalize(), _title, sort="item"),
-            Column("Answers", "answers"),
             Column("Result", self.phrase, sort="reliable"),
         ]
+        if self.by_group is not None:
+            columns.append(Column("Groups", _standing, is_text=True, sort="groups"))
         for place, name in enumerate(names if len(names) <= PARTS_BESIDE else []):
             rows = rows.with_columns(_for_items(parts[name], rows).to_struct(f"part {place}"))
             columns.append(Column(name, f"part {place}", lambda part: self.phrase(part, interval=False)))
-        if self.by_group is not None:
-            columns.append(Column("Groups", _standing, is_text=True, sort="groups"))
+        columns.append(Column("Answers", "answers"))
         rest = "" if self._written else "--out results.csv writes them all, with every figure."
         return Table(self.nouns["items"].capitalize(), columns, rows, LISTED, rest, private=True)
 
