@@ -24,7 +24,7 @@ _LATE = {
     "Form": "campaign.form",
     "ImportReport": "data.results",
     "ItemResults": "findings.results.result",
-    "Links": "campaign.serving.linking",
+    "Links": "campaign.serving.links",
     "ModelVerdict": "findings.verdict.result",
     "Plan": "planning.plan",
     "PlanCheck": "planning.task_list",
