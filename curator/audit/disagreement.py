@@ -140,7 +140,8 @@ class WorldsReport(Result):
         kept |= {
             name: tuple(kept[name]) for name in ("value_range", "pairwise_medians", "cautions", "remarks")
         }
-        return cls(**(kept | stored.tables), stale=stored.stale)
+        kept |= stored.tables
+        return cls(**kept, stale=stored.stale)
 
     @figure
     def notes(self) -> tuple[str, ...]:

@@ -197,11 +197,12 @@ def worlds(
     **options: Any,
 ) -> Result:
     """Show by how much matrices of rank K that all fit the observations can disagree elsewhere."""
-    if rank is not None:
-        report = project.worlds(rank, progress=progress, stop=stop, **options)
-    elif options:
+    if rank is None and options:
         raise InputError("No rank was given, and these options need a new run.", "Give --rank.")
-    elif not (report := project.stored_worlds()):
+    report = (
+        project.worlds(rank, progress=progress, stop=stop, **options) if rank else project.stored_worlds()
+    )
+    if report is None:
         raise InputError("No rank was given, and no possible worlds are stored.", "Give --rank.")
     return project.worlds_cell(*cell) if cell and not report.failure else report
 

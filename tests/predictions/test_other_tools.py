@@ -84,6 +84,7 @@ def saved(tmp_path):
         ("", "{user}\t{item}\t{guess}\t1500000000", "squared"),
         ("user,item,rank", "{user},{item},{rank}", "precision@2"),
         ("user,item,rating,predictedRank", "{user},{item},{star},{gap}", "precision@2"),
+        ("user,item,fold,score", "{user},{item},1,{guess}", "precision@2"),
         ("user,item,distance", "{user},{item},{far}", "precision@2"),
         ("user,item,rank,score", "{user},{item},{rank},{whole}", "precision@2"),
         ("user_id:token,item_id:token,score:float", "{user},{item},{sure}", "precision@2"),
@@ -126,6 +127,10 @@ def test_labels_are_found_in_any_letter_case(judge, saved, header, row, by):
         ("user,item,prediction", "{user},{item},{word}", None, "stars", "needs finite numbers"),
         ("user,item,rating", "{user},{item},{star}", None, "stars", "the test's own answers"),
         ("", "{user},{item},{star}", None, "stars", "the test's own answers"),
+        ("user,item,svd,confidence", "{user},{item},{guess},{far}", None, "stars", "svd, confidence"),
+        ("user,item,label,score", "{user},{item},LABEL_{said},{guess}", None, "codes", "label, score"),
+        ("user,item,label,score", "{user},{item},LABEL_{said},{guess}", "accuracy", "codes", "LABEL_0"),
+        ("user,item,prediction", "{user},{item},{sure}", "accuracy", "codes", "none of the classes"),
         ("user,item,y_true", "{user},{item},{star}", None, "stars", "no column of predictions"),
         ("user,item,rating,svd,knn", "{user},{item},{star},{guess},{far}", None, "stars", "svd, knn"),
         ("user,item,pred_a,pred_b", "{user},{item},{guess},{far}", None, "stars", "pred_a, pred_b"),
@@ -257,6 +262,12 @@ def test_ndcg_and_recall_rank_each_users_test_rows(name, top, least):
     for own in found.models.values():
         assert own["estimate"] == pytest.approx(by_definition(name, top, least))
         assert own["passive"] == pytest.approx(own["estimate"])
+
+
+def test_a_test_of_relevant_rows_alone_cannot_be_ranked():
+    with pytest.raises(InputError, match="Every test row is relevant"):
+        liked = cells(IS_TEST & (STARS >= 4), value=STARS)
+        project_of(value=STARS).verdict(GUESS, test=liked, design="uniform", loss="ndcg@3")
 
 
 def test_a_planned_test_says_why_it_cannot_estimate_ndcg_and_recall():

@@ -31,7 +31,7 @@ def configure_jax(device: str) -> None:
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     if device == "cpu":
         jax.config.update("jax_platforms", "cpu")  # Asking for CPUs would start the GPUs too.
-    if jax.config.jax_compilation_cache_dir is None:
+    if jax.config.values["jax_compilation_cache_dir"] is None:
         with suppress(OSError, RuntimeError):  # With nowhere to keep them, kernels are compiled on each run.
             # Not by platformdirs, which a GPU host may lack.
             folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "curator", "jax")

@@ -51,7 +51,8 @@ class Listed:
     def equals(self, truth: Truth | None) -> bool:
         if truth is None:
             return False
-        keys, values = (each[~np.isnan(truth[1])] for each in truth)
+        is_answered = ~np.isnan(truth[1])
+        keys, values = truth[0][is_answered], truth[1][is_answered]
         order = np.argsort(keys)
         places, is_there = found_in(self.keys, keys[order])
         return bool(is_there.any() and (values[order][places[is_there]] == self.values[is_there]).all())
@@ -146,27 +147,41 @@ class PredictionTable:
                 f"{self._table.name} has no column of predictions.",
                 f"Head one `prediction`, or `rank` if it numbers each person's list. {self._table.listing()}",
             )
-        # A column of the wrong type is read only if it is headed as predictions, to say what is wrong in it.
-        left = [each for each in every if self._holds_words(each) == measure.scale.has_words] or every
-        headed = [each for each in every if self._meaning(each) == "prediction"]
-        if headed:
-            left = [each for each in headed if each in left] or headed
-            left = [each for each in left if each.casefold() == "prediction"] or left
-        elif measure.loss.judges == "classes":
-            left = [each for each in left if self._meaning(each) != "score"] or left
-        if len(left) > 1 and not headed:
-            left = [each for each in left if not self._is_truth(each, measure, truth)] or left
-            meanings = {each: self._meaning(each) for each in left}
-            if "score" in meanings.values():
-                left = [each for each in left if meanings[each] in ("score", "value")]
-            elif "rank" in meanings.values() and measure.loss.judges == "lists":
-                left = [each for each in left if meanings[each] == "rank"][:1]
+        left = self._likeliest(every, measure, truth)
         if len(left) > 1:
             raise InputError(
                 f"Cannot tell which column of {self._table.name} holds the predictions: {some(left, 8)}.",
                 f"To choose, {self._naming(left[-1])}.",
             )
         return left[0]
+
+    def _likeliest(self, columns: list[str], measure: Measure, truth: Truth | None) -> list[str]:
+        """Each test narrows the columns, unless it would leave none."""
+        meaning, judges = self._meaning, measure.loss.judges
+
+        def keep(test: Callable[[str], bool]) -> None:
+            if len(columns) > 1:
+                columns[:] = list(filter(test, columns)) or columns
+
+        keep(lambda each: meaning(each) == "prediction")
+        # A worded `label` stays even where the data has numbers, or its confidence would pass for the model.
+        keep(
+            lambda each: (
+                self._holds_words(each) == measure.scale.has_words
+                or (meaning(each) == "value" and self._holds_words(each))
+            )
+        )
+        if meaning(columns[0]) == "prediction":
+            keep(lambda each: each.casefold() == "prediction")
+            return columns
+        keep(lambda each: judges != "classes" or meaning(each) != "score")
+        keep(lambda each: not self._is_truth(each, measure, truth))
+        if "score" in map(meaning, columns):
+            keep(lambda each: meaning(each) != "rank")
+            keep(lambda each: bool(meaning(each)) or self._head[each].n_unique() > 1)
+        elif judges == "lists":
+            keep(lambda each: meaning(each) == "rank")
+        return columns
 
     def _candidates(self) -> list[str]:
         """The columns that may hold a model's output."""

@@ -119,13 +119,15 @@ def _with_labels_checked(
 
 
 def _strangers(labels: Floats, scale: ValueRange) -> np.ndarray:
-    """A number counts as the nearest class, unless all are whole and seem to be counted from elsewhere."""
+    """A number counts as the nearest class, unless they seem to be counted from elsewhere, or are no classes."""
     if scale.has_words:
         return ~np.isin(labels, scale.levels)
+    if not len(labels):
+        return np.zeros(0, bool)
     is_below, is_above = labels < scale.low, labels > scale.high
     is_shifted = (is_below.any() and labels.max() < scale.high) or (
         is_above.any() and labels.min() > scale.low
     )
     is_outside = is_below | is_above
     is_coded = not (labels % 1).any() and (is_shifted or 2 * is_outside.sum() > len(labels))
-    return (is_outside & is_coded) | is_word(labels)
+    return (is_outside & (is_coded or is_outside.mean() > 0.9)) | is_word(labels)

@@ -93,14 +93,16 @@ class Evaluation(Result):
         if len(self.risks):
             yield from self._risk_blocks()
         else:
-            groups = [{"group": name, **each} for name, each in split.groups.items() if each["rows"]]
-            rows = [each | {"share": each["outside"] / each["rows"]} for each in groups]
+            shares = {
+                name: each["outside"] / each["rows"] for name, each in split.groups.items() if each["rows"]
+            }
+            worst_first = sorted(shares, key=lambda name: -shares[name])
+            rows = [{"group": name, "share": shares[name], **split.groups[name]} for name in worst_first]
             columns = [
                 Column("Test rows", "rows"),
                 Column("Outside", "outside"),
                 Column("Share", "share", percent),
             ]
-            rows.sort(key=lambda row: -row["share"])
             yield Table("By group", [Column(self.group or "", "group"), *columns], rows)
 
     def _findings(self) -> Iterator[str]:

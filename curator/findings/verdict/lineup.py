@@ -9,6 +9,7 @@ from curator.data.predictions.cells import found_in
 from curator.data.predictions.lists import has_list, lacks_place, list_weights, weights_among
 from curator.data.predictions.measures import Measure, TopK
 from curator.data.predictions.models import Predictor, TablePredictor, all_predict, predicted
+from curator.errors import InputError
 from curator.findings.verdict.estimator import ScoredCells
 from curator.findings.verdict.random_test import RandomTest
 from curator.text import count, quoted
@@ -66,6 +67,11 @@ def line_up(test: RandomTest, models: dict[str, Predictor], measure: Measure) ->
     names, everything = [name for name in models if name not in refusals], np.ones(len(test.keys), bool)
     if isinstance(measure, TopK):
         truths = measure.truths(test.values)
+        if (truths == 1).all():
+            raise InputError(
+                f"Every test row is relevant, so any order of them has the same {measure.title}.",
+                "Give a test that also holds what people did not like, or a higher --relevant.",
+            )
         if measure.needs_whole_lists and len(
             empty := np.setdiff1d(test.keys >> 32, test.keys[truths == 1] >> 32)
         ):
