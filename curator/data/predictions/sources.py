@@ -119,7 +119,7 @@ def _with_labels_checked(
 
 
 def _strangers(labels: Floats, scale: ValueRange) -> np.ndarray:
-    """A number counts as the nearest class, unless they seem to be counted from elsewhere, or are no classes."""
+    """A number counts as the nearest class, unless they seem shifted, or are on another scale."""
     if scale.has_words:
         return ~np.isin(labels, scale.levels)
     if not len(labels):
