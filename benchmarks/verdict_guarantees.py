@@ -149,7 +149,7 @@ def coverage(draws):
 def main():
     studies = {study.__name__: study for study in (looks, challengers, price, coverage)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("studies", nargs="*", choices=list(studies))
+    parser.add_argument("studies", nargs="*", help=", ".join(studies))
     parser.add_argument("--draws", type=int, default=1000)
     options = parser.parse_args()
     for name in options.studies or studies:

@@ -185,7 +185,7 @@ def with_ppi(setting, losses, pairs, samples):
 def main():
     studies = {study.__name__: study for study in (coverage, savings, orders)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("studies", nargs="*", choices=list(studies))
+    parser.add_argument("studies", nargs="*", help=", ".join(studies))
     parser.add_argument("--draws", type=int, default=1000)
     options, setting = parser.parse_args(), Setting()
     pl.Config(tbl_rows=-1, fmt_str_lengths=40, float_precision=3)

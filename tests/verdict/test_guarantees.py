@@ -64,7 +64,7 @@ def test_looks_and_new_models_widen_what_settles_and_leave_each_own_interval(pro
 
 def test_what_is_not_settled_is_shown_with_an_interval_that_holds_zero(project, tmp_path):
     project.plan("test", budget=400, predictions=MODELS)
-    answer(project, tmp_path, who=lambda tasks: slice(0, None, 7))
+    answer(project, tmp_path, who=lambda tasks: slice(0, None, 6))
     found = project.verdict(MODELS)
     (pair,) = found.pairs
     assert pair["high"] < 0 < pair["settling_high"] and not pair["settled"] and pair["more_answers"]
