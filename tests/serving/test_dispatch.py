@@ -11,7 +11,6 @@ from curator.campaign.rehearsal.rounds import Script
 from curator.campaign.rehearsal.visits import Visiting
 from curator.campaign.serving.dispatch.chooser import Chooser, first_futures
 from curator.campaign.serving.dispatch.futures import CORE
-from curator.campaign.serving.dispatch.turnout import Turnout
 from curator.compute.graph.sample import SampleGraph
 from curator.planning.check import broken_rules
 from curator.planning.problem import Floor, Pairs, Problem, Quota, Response, Rules
@@ -127,14 +126,6 @@ def test_budget_that_is_kept_for_others_is_given_out_when_they_do_not_come():
     assert ask(chooser, present, patience=0) is not None
 
 
-@pytest.mark.parametrize(("power", "pace"), [(1, 1), (2, 0.41)])
-def test_the_pace_falls_when_arrivals_thin_out(power, pace):
-    turnout = Turnout.of(1)
-    for request in range(1000):
-        turnout.serves(0, True, request**power)
-    assert turnout.pace == pytest.approx(pace, abs=0.01)
-
-
 def test_a_job_with_no_room_to_spare_is_finished():
     graph = SampleGraph.from_pairs([], [], 6, 20)
     rules = Rules.free(graph)
@@ -145,3 +136,13 @@ def test_a_job_with_no_room_to_spare_is_finished():
     assert np.bincount([lapsed, *items]).tolist() == [3] * 20 and not chooser.is_done
     chooser.note(0, lapsed, "answered")
     assert chooser.is_done
+
+
+def test_cut_off_early_it_has_gained_about_as_much_as_the_nearest_item_rule():
+    """The budget is far more than the visitors use, which once made it begin what it could not finish."""
+    problem = problem_of(4, size=300, rank=12, budget=3_000)
+    runs = [played(problem, 25, run=run) for run in range(4)]
+    live, nearest = (
+        sum(problem.gained(run[name].answered).sum() for run in runs) for name in ("live", "nearest-item")
+    )
+    assert live >= 0.9 * nearest > 0

@@ -133,10 +133,6 @@ class _Replanned(Chooser):
             self.replan()
         return super().choose(user, patience)
 
-    def _now(self) -> float:
-        """Visitors come at an even pace, however fast this machine is."""
-        return self.turnout.requests
-
 
 class _NearestItem:
     """The open item outside the core that lacks the fewest links to it, or else any."""

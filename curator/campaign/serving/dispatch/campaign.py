@@ -202,7 +202,7 @@ class LiveCampaign:
                 chosen = before.chooser.futures.chosen[:, old] & (old >= 0)
                 turnout = before.chooser.turnout.renumbered(old[: snapshot.graph.num_users])
         floors = live_floors(problem, planned)
-        chooser = Chooser(problem, floors, chosen, self.request.options["seed"], turnout)
+        chooser = Chooser(problem, floors, chosen, self.request.options["seed"], turnout, setting.over)
         for user, item in zip(setting.out.users.tolist(), setting.out.items.tolist(), strict=True):
             chooser.note(user, item, "sent")
         if self._latest is None:

@@ -1,4 +1,4 @@
-"""The next question for a person, on plain arrays. docs/planning-methods.md explains the method."""
+"""The next question for a person, on plain arrays. docs/live.md explains the method."""
 
 import logging
 import math
@@ -33,19 +33,15 @@ SPARE_TASKS = 2
 HOPELESS = 2
 # This many times the answers that the goals lack are kept for them, since some go to people who then leave.
 GOAL_MARGIN = 1.5
-# A future's say grows with these powers of its horizon, as the budget ends and as it begins,
-PATIENCE_AT_END, PATIENCE_AT_START = 0.4, 1.9
-# and with this power of its yield, so that a cluster which is nearly complete gets finished.
-HASTE = 1.1
-# Below this pace the campaign is ebbing, whatever the budget, and haste grows by up to so much.
-EBBING, MORE_HASTE = 0.75, 5.0
+# A future's say grows with this power of its yield, so that a cluster which is nearly complete gets finished.
+HASTE = 1.6
 # Someone outside the core also needs the item itself to end up inside.
-SAFETY, SAFETY_PATIENCE = 0.7, 0.7
+SAFETY = 1.2
 # An item that lacks many is begun early, since each must come from a different person.
-DEPTH = 0.3
+DEPTH = 0.6
 GOALS_FIRST = 2.0  # more than all the votes together
 # Where the futures are silent: the item nearest to the core, and then one that a full turnout would bring in.
-NEARNESS, NEARNESS_OUTSIDE, PLANNED = 0.03, 0.1, 0.002
+NEARNESS, PLANNED = 0.1, 0.002
 CHANGES_PER_REPLAN = 16  # A task makes three: it is chosen, sent and answered.
 QUIET_SECONDS = 0.1
 # After the last change, every future is improved this often.
@@ -71,12 +67,13 @@ class Chooser:
         chosen: Mask,
         seed: int,
         turnout: Turnout | None = None,
+        spent_before: int = 0,
     ) -> None:
         graph, rules = problem.graph, problem.rules
         self.problem, self._rng, self.lock = problem, np.random.default_rng(seed), threading.Lock()
         self.ledger, self.turnout = TaskLedger(problem), turnout or Turnout.of(graph.num_users)
         self.futures = Futures(self.ledger, floors, chosen)
-        self._has_relented, self._replans = False, 0
+        self._has_relented, self._replans, self._spent_before = False, 0, spent_before
         self._users, self._items = graph.nodes("users"), graph.nodes("items")
         # In a labelling job only the items lack anything, so every person is as good as any other.
         self.is_job = not graph.is_undirected and not problem.thresholds[self._users].any()
@@ -100,7 +97,7 @@ class Chooser:
                 turnout.awaited_since, self._has_relented = time.monotonic(), False
             elif is_overdue:
                 item, self._has_relented = self._best(user, crowd, relents=True), True
-            turnout.serves(user, item is not None, self._now())
+            turnout.serves(user, item is not None)
             return item
 
     def note(self, user: int, item: int, state: str) -> None:
@@ -145,9 +142,6 @@ class Chooser:
             view = futures.view(self._supply(row, self.turnout.reading() if row == STEADY else crowd))
             futures.adopt(row, max(futures.chosen[row], found, key=lambda chosen: merit(view, chosen)))
 
-    def _now(self) -> float:
-        return time.monotonic()
-
     def _best(self, user: int, crowd: Attendance, relents: bool) -> int | None:
         allowed, scores = self._options(user, crowd, relents)
         item = int(np.where(allowed, scores + self._ties, -np.inf).argmax())
@@ -161,7 +155,7 @@ class Chooser:
         if follows_plan or self._fills_evenly:
             scores = even_scores(futures, STEADY if follows_plan else CORE)
         else:
-            scores = guessed_scores(futures, not core[user], self.turnout.pace)
+            scores = guessed_scores(futures, not core[user])
         if (unheard := allowed & ledger.unheard_on(user)).any():
             return unheard, scores
         if follows_plan:
@@ -203,7 +197,8 @@ class Chooser:
         if row == STEADY:
             return Supply.steady(crowd, unseen, room, self._paid_for(crowd))
         core, tasks = self.futures.chosen[CORE, self._users], max(0.0, self._tasks_left)
-        return Supply.guessed(crowd, unseen, room, core, tasks, HORIZONS[row - FIRST_GUESS])
+        spent = self._spent_before + self.ledger.handed
+        return Supply.guessed(crowd, unseen, room, core, tasks, spent, HORIZONS[row - FIRST_GUESS])
 
 
 def even_scores(futures: Futures, row: int) -> Floats:
@@ -211,24 +206,20 @@ def even_scores(futures: Futures, row: int) -> Floats:
     return futures.lacks[row, futures.ledger.problem.graph.nodes("items")].clip(0) * 1.0
 
 
-def guessed_scores(futures: Futures, is_outside: bool, pace: float) -> Floats:
+def guessed_scores(futures: Futures, is_outside: bool) -> Floats:
     """The futures vote for the items that they choose and that still lack answers."""
     problem = futures.ledger.problem
     items = problem.graph.nodes("items")
     lacks = futures.lacks[CORE, items]
-    scores = (NEARNESS_OUTSIDE if is_outside else NEARNESS) * (lacks > 0) / np.sqrt(np.maximum(lacks, 1))
+    scores = NEARNESS * (lacks > 0) / np.sqrt(np.maximum(lacks, 1))
     scores += PLANNED * futures.chosen[STEADY, items]
     if futures.goals_lack:  # These go first, while enough different people are still to come.
         is_aimed_at = futures.chosen[STEADY, items] | futures.chosen[-1, items]
         scores += GOALS_FIRST * (not is_outside) * (futures.for_goals[items] & is_aimed_at & (lacks > 0))
-    share_left = futures.ledger.left / problem.budget if problem.budget else 0
-    ebb = max(0.0, 1 - pace / EBBING)
-    patience = PATIENCE_AT_END + share_left * (1 - ebb) * (PATIENCE_AT_START - PATIENCE_AT_END)
-    wanted = HORIZONS**patience * futures.yields ** (HASTE + ebb * MORE_HASTE)
-    safe = HORIZONS**SAFETY_PATIENCE
-    wanted, safe = wanted / wanted.sum(), SAFETY * is_outside * safe / safe.sum()
-    for row, says in enumerate(zip(wanted, safe, strict=True), FIRST_GUESS):
-        kernels.add_votes(scores, futures.chosen[row, items], futures.lacks[row, items], *says, DEPTH)
+    says = futures.yields**HASTE
+    for row, say in enumerate(says / says.sum(), FIRST_GUESS):
+        chosen, lacks = futures.chosen[row, items], futures.lacks[row, items]
+        kernels.add_votes(scores, chosen, lacks, say, SAFETY * is_outside * say, DEPTH)
     return scores
 
 

@@ -1,4 +1,7 @@
-"""Must-haves and group floors as bonuses, since a thin turnout may put any of them out of reach."""
+"""Guesses at where a live campaign ends, each with the nodes that its answers would best bring in.
+
+Must-haves and group floors count as bonuses, since a thin turnout may put any of them out of reach.
+"""
 
 import math
 from dataclasses import dataclass, replace
@@ -18,8 +21,10 @@ URGENCY = 10
 # Only the nodes nearest to a set's edge are tried, so that a replanning takes about as long on any graph.
 FEWEST_MOVABLE, MOST_MOVABLE = 500, 5_000
 HEATS = 0.3, 1.2  # in units of what one task is worth
-# Each guess has the campaign end after this share of what could still be asked.
-HORIZONS = np.geomspace(0.04, 0.7, 8)
+# Each guess has the campaign go on for this multiple of the tasks so far. So what is begun and unfinished
+# stays a small share of what has been spent, wherever it ends.
+HORIZONS = np.geomspace(0.15, 1.5, 6)
+FURTHEST = 0.8  # The longest guess counts on no more than this share of what could still be asked.
 # Rows of the arrays: the core as it is, the plan for steady people, and the guesses.
 CORE, STEADY, FIRST_GUESS = 0, 1, 2
 
@@ -89,20 +94,22 @@ class Supply:
 
     @classmethod
     def guessed(
-        cls, crowd: Attendance, unseen: Mask, room: Ints, core: Mask, tasks: float, share: float
+        cls, crowd: Attendance, unseen: Mask, room: Ints, core: Mask, tasks: float, spent: int, horizon: float
     ) -> "Supply":
-        """If the campaign ends after this share of what could still be asked.
+        """If the campaign goes on for `horizon` times the tasks `spent`, with `tasks` left in the budget.
 
         No stranger outside the core is counted on: a plan that needs one to come mostly fails.
         """
         unseen, answers = unseen & (room > 0), np.zeros_like(room)
         stay = min(crowd.stay, float(room.max(initial=0)))
+        strangers = int(np.count_nonzero(unseen)) * crowd.more_come
+        possible = max(1.0, min(tasks, (strangers + len(crowd.present)) * crowd.stay))
+        share = horizon * min(spent / possible, FURTHEST / HORIZONS[-1])
         further = round(-math.log1p(-share) * stay * crowd.rate)  # that quantile of a geometric stay
         answers[crowd.present] = np.minimum(room[crowd.present], further)
-        strangers = int(np.count_nonzero(unseen)) * crowd.more_come
-        comers = share * min(strangers, max(0.0, tasks / crowd.stay - len(crowd.present)))
+        comers = share * max(0.0, possible / crowd.stay - len(crowd.present))
         useful = comers * int(np.count_nonzero(unseen & core)) / max(1, strangers)
-        paid = min(tasks, max(share * tasks, stay))
+        paid = min(tasks, max(share * possible, stay))
         return cls(answers, paid * crowd.rate, useful, useful * stay * crowd.rate)
 
 

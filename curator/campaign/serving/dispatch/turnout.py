@@ -4,7 +4,6 @@ Absence is counted in requests for a question, so a campaign of a month and its 
 """
 
 import time
-from bisect import bisect
 from collections import deque
 from dataclasses import dataclass, field, replace
 
@@ -46,7 +45,7 @@ class Turnout:
     gaps: deque[int] = field(default_factory=lambda: deque(maxlen=GAPS_KEPT))
     requests: int = 0
     last_arrival: int = 0
-    handed_at: list[float] = field(default_factory=list)
+    handed: int = 0
     answered: int = 0
     missed: int = 0
     awaited_since: float = field(default_factory=time.monotonic)  # when a wanted person last came
@@ -70,18 +69,9 @@ class Turnout:
             self.gaps.append(self.requests - int(self.last_seen[user]))
         self.last_seen[user] = self.requests
 
-    def serves(self, user: int, has_task: bool, now: float) -> None:
-        if has_task:
-            self.handed_at.append(now)
+    def serves(self, user: int, has_task: bool) -> None:
+        self.handed += has_task
         self.refusals[user] = 0 if has_task else self.refusals[user] + 1
-
-    @property
-    def pace(self) -> float:
-        """The tasks handed out in the later half of the time so far, over those in the earlier half."""
-        if len(self.handed_at) < EVIDENCE:
-            return 1.0
-        earlier = bisect(self.handed_at, (self.handed_at[0] + self.handed_at[-1]) / 2)
-        return (len(self.handed_at) - earlier) / earlier
 
     def reading(self) -> Attendance:
         """Someone has left once they are silent for far longer than others are between two questions."""
@@ -96,7 +86,7 @@ class Turnout:
         lull = 100 + 20 * self.last_arrival / max(1, len(visitors))
         return Attendance(
             present=present,
-            stay=(len(self.handed_at) + USUAL_STAY) / (left + 1),
+            stay=(self.handed + USUAL_STAY) / (left + 1),
             rate=(self.answered + 1) / (self.answered + self.missed + 1),
             is_steady=bool(evidence >= EVIDENCE and left <= LEAVERS * len(visitors)),
             more_come=self.requests - self.last_arrival < lull,
