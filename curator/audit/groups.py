@@ -64,6 +64,14 @@ def grouping(snapshot: Snapshot, spec: str) -> Grouping:
     )
 
 
+def is_binned(snapshot: Snapshot, spec: str) -> bool:
+    """Whether one of `suggested_groups` puts numbers in bins."""
+    side, name = grouping(snapshot, spec).side, spec.partition(":")[2]
+    if name in snapshot.attribute_names(side):
+        return partitions.falls_into_bins(snapshot.attribute(side, name))
+    return name != ALL_FLAGS
+
+
 def crossed_parts(spec: str, names: list[str]) -> list[str]:
     """`race,age:18,35` as `race` and `age:18,35`. A comma in one of `names` or in a HOW parts nothing."""
     if _find(names, spec):

@@ -28,15 +28,21 @@ def by_nature(values: pl.Series) -> Members:
     """Bins for many numbers, parts for delimited lists, and otherwise one group for each value."""
     values = _tidy(values)
     known = values.drop_nulls().unique()
-    numbers = _likely_numbers(known).drop_nulls()
-    if len(numbers) > MAX_NUMBERS_AS_VALUES and _is_numeric(values):
+    if falls_into_bins(values):
         return _by_edges(values, _even_edges(values, DEFAULT_BINS))
-    if len(numbers) == len(known):
+    if _likely_numbers(known).count() == len(known):
         return _by_label(values)
     if known.str.contains(r"^\[.*\]$").all():
         return _by_parts(values.str.replace_all(r"""^\[\s*["']?|["']?\s*\]$""", ""), r"""["']?\s*,\s*["']?""")
     separator = next((mark for mark in "|;, " if _separates(known, mark)), None)
     return _by_label(values) if separator is None else _by_parts(values, pl.escape_regex(separator))
+
+
+def falls_into_bins(values: pl.Series) -> bool:
+    values = _tidy(values)
+    return _likely_numbers(values.drop_nulls().unique()).count() > MAX_NUMBERS_AS_VALUES and _is_numeric(
+        values
+    )
 
 
 def as_told(values: pl.Series, how: str) -> Members:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from curator.audit import tables
-from curator.audit.groups import DEGREE_NAMES, grouping, suggested_groups
+from curator.audit.groups import grouping, is_binned, suggested_groups
 from curator.browse.lists import Entity, EntityList, EntityQuery, TaskList, entity_list, neighbour_list
 from curator.browse.maps import MatrixMap, density_map
 from curator.compute.graph import coverage
@@ -177,11 +177,6 @@ def _degree_tail(graph: SampleGraph, side: Side) -> tuple[Ints, Floats]:
 def _group_choices(snapshot: Snapshot) -> GroupChoices:
     with snapshot.database.reading():  # once, not once for each attribute
         specs = suggested_groups(snapshot)
-        binned = [
-            spec
-            for spec in specs
-            if spec.partition(":")[2] in DEGREE_NAMES["items"]
-            or any(name.endswith(" and over") for name in grouping(snapshot, spec).members)
-        ]
+        binned = [spec for spec in specs if is_binned(snapshot, spec)]
     categories = [spec for spec in specs if spec not in binned]
     return GroupChoices([*categories, *binned], next(iter(categories), None))

@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from curator.compute.graph.sample import Ints, SampleGraph
     from curator.store.snapshot import Snapshot
 
-MAX_SEED = 2**31 - 1
 
 # fmt: off
 Ranks = Annotated[Sequence[RankNumber] | None, Option(

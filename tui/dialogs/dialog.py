@@ -24,7 +24,10 @@ from ..widgets.blocks import Pane, ResultView
 def button(key: str, label: str, action: str, main: bool = False) -> Button:
     """It names its key, so it serves the mouse and teaches the keyboard. The focus passes it by."""
     made = Button(
-        rich((key, "bold"), f" {label}"), action=f"screen.{action}", compact=True, classes="main" * main
+        rich((key, "bold"), f" {label}"),
+        action=f"screen.{action}",
+        compact=True,
+        classes="main" if main else "",
     )
     made.can_focus = False
     return made

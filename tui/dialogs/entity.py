@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar
 
 from textual import on
@@ -106,7 +107,8 @@ def _way_in(view: "View", entity: "Entity", tasks: "pl.DataFrame") -> list[Part]
     listed = " · ".join(names) + (f", and {more:,} more" if (more := len(partners) - len(names)) else "")
     ask = f"Ask about {listed}." if entity.side == "users" else f"Ask {view.nouns['users']} {listed}."
     rest = len(tasks) - len(partners)
-    return [(f"\n{ask}" + f" Others need {count(rest, 'tasks')} to hold it up." * bool(rest), "muted")]
+    others = f" Others need {count(rest, 'tasks')} to hold it up." if rest else ""
+    return [(f"\n{ask}{others}", "muted")]
 
 
 class EntityListDialog(Dialog):
@@ -226,7 +228,7 @@ class EntityDialog(EntityListDialog):
                 )
             except CuratorError as error:
                 return [str(error)]
-            untitled = " ".join(found.summary).replace(f" ({entity.label})", "", 1)  # it stands above
+            untitled = " ".join(replace(found, label=None).summary)  # the title stands above
             return [untitled, *_way_in(desk.view, entity, found.tasks)]
 
         lacks = f"It needs {entity.shortfall} more with members of the core. Looking for the cheapest way in…"

@@ -30,7 +30,9 @@ class PathSuggester(Suggester):
     async def get_suggestion(self, value: str) -> str | None:
         folder, slash, start = value.rpartition("/")
         try:
-            names = sorted(child.name + "/" * child.is_dir() for child in path(folder + slash).iterdir())
+            names = sorted(
+                f"{child.name}/" if child.is_dir() else child.name for child in path(folder + slash).iterdir()
+            )
         except (OSError, ValueError):
             return None
         return next((folder + slash + name for name in names if start and name.startswith(start)), None)

@@ -113,7 +113,7 @@ class TableView(ScrollView, can_focus=True):
     def render_line(self, y: int) -> Strip:
         place, style = self.scroll_offset.y + y - self._head, self.rich_style
         if not self.total:
-            line = Strip([Segment(" " + self.empty * (y == 0), ink(self.app.theme, "muted"))])
+            line = Strip([Segment(f" {self.empty}" if y == 0 else "", ink(self.app.theme, "muted"))])
         elif y < self._head:
             line = self._line(
                 " ", [column.ruler or (self._heading(column), "muted bold") for column, _ in self._layout]
@@ -126,7 +126,7 @@ class TableView(ScrollView, can_focus=True):
                     bgcolor=colour(self.app.theme, "cursor" if self.has_focus else "surface").rich_color
                 )
         else:
-            line = Strip([Segment(" …" * (place < self.total), ink(self.app.theme, "muted"))])
+            line = Strip([Segment(" …" if place < self.total else "", ink(self.app.theme, "muted"))])
         return line.crop_extend(
             self.scroll_offset.x, self.scroll_offset.x + self.size.width, None
         ).apply_style(style)
