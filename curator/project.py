@@ -4,7 +4,7 @@ from curator.commands.audit import AuditCommands
 from curator.commands.browse import BrowseCommands
 from curator.commands.campaign import CampaignVerbs
 from curator.commands.data import DataVerbs
-from curator.commands.dump import DumpVerbs
+from curator.commands.dump import DumpCommands
 from curator.commands.plan import PlanVerbs
 from curator.commands.results import ResultsCommands
 from curator.commands.serving import ServingVerbs
@@ -14,7 +14,7 @@ from curator.commands.worlds import WorldsVerbs
 
 class Project(
     DataVerbs,
-    DumpVerbs,
+    DumpCommands,
     AuditCommands,
     BrowseCommands,
     PlanVerbs,

@@ -103,14 +103,15 @@ def _run(command: Command, given: dict[str, Any]) -> None:
     project = None
     if command.takes is not Takes.NOTHING:
         with working(bool(_reading(command))) as (progress, stop):
-            project = open_source(
-                paths, reading, checked(_engine(command), engine), bool(_reading(command)), progress, stop
-            )
+            opening = checked(_engine(command), engine)
+            if command.takes is Takes.ANY_PROJECT:
+                opening["create"] = True
+            project = open_source(paths, reading, opening, bool(_reading(command)), progress, stop)
     with (
         finishing_its_change(command.is_one_change),
         working(command.wants("stop"), command.runs_until_stopped) as (progress, stop),
     ):
-        result = command.run(project, own, progress=progress, stop=stop, show=show)
+        result = command.run(project, own, progress=progress, stop=stop, show=show, as_json=as_json)
     _deliver(result, words, reading, as_json)
 
 

@@ -80,7 +80,7 @@ class AuditCommands(ProjectBase):
         given, deadline = (rank, min_per_user, min_per_item), Deadline(time_limit, progress, stop)
         across_ranks = given == (None, None, None) and require_coverage is None
         minimums = None if across_ranks else Minimums.of(*given)
-        snapshot = self._snapshot_with(group)
+        snapshot = self._snapshot()
         with self._database.engine.watched(progress, stop):
             found = survey(snapshot, minimums, group, min_per_group)
         if completability or cells is not None:

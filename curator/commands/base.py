@@ -1,7 +1,7 @@
 """What every method of `Project` stands on: the database, and the data at its present revision."""
 
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from curator.files import apart_from
 from curator.store.database import Database
@@ -54,7 +54,6 @@ class ProjectBase:
     def _attach(self, database: Database) -> None:
         self._database = database
         self._cached: Snapshot | None = None
-        self._unread: list[Any] = []  # the sources that had further columns, in a project with no file
 
     def _snapshot(self) -> Snapshot:
         if self._cached is None or self._cached.revision != self.revision:
@@ -62,11 +61,6 @@ class ProjectBase:
         return self._cached
 
     def _snapshot_with(self, group: str | None) -> Snapshot:
-        """Data that was read from files has no attributes, so a column of them can be one."""
-        if group and self._unread:
-            from curator.data.unread_columns import describe_by_column
-
-            describe_by_column(self._snapshot(), self._unread, group)
         return self._snapshot()
 
     def _output(self, path: str | Path) -> Path:

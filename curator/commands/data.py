@@ -1,20 +1,50 @@
-"""Getting data in and out."""
+"""Bringing data in: observations, attributes and exclusions, and taking each back."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Unpack, overload
+
+from typing_extensions import TypedDict
 
 from curator.commands.base import ProjectBase
-from curator.compute.graph.sample import SIDES, Kind, Side
+from curator.commands.declaration import Stage, Takes, command
 from curator.control import OnProgress, StopSignal
+from curator.data.options import FOUND, ColumnName, EngineOptions, ReadingOptions, TextOptions
 from curator.data.results import AttributesReport, ExclusionReport, ImportReport, Preview, UndoReport
 from curator.errors import InputError
-from curator.text import quoted
+from curator.options import DryRun, Option, Positive, with_checked_options
+from curator.output.blocks import Column, Sentence, Table
+from curator.output.result import Outcome, Result
 
 if TYPE_CHECKING:
     import polars as pl
 
-Column = str | int | None
+    from curator.project import Project
+
+Side = Literal["users", "items"]
+_BACK = "Taking back"
+_IMPORTS = (
+    Column("Number", "number"),
+    Column("Command", "command", is_text=True),
+    Column("Files", "files", is_text=True),
+    Column("Added (UTC)", "added_at", is_text=True),
+    Column("Rows", "rows"),
+)
+_EXCLUSIONS = (
+    Column("Number", "exclusion"),
+    Column("Side", "side", is_text=True),
+    Column("Reason", "reason", is_text=True),
+    Column("Entities", "entities"),
+)
+
+
+# fmt: off
+class UndoOptions(TypedDict, total=False):
+    undo: Annotated[bool, Option("", "Take back what this command last did.", _BACK, default=False)]
+    undo_number: Annotated[Positive | None, Option("N", "Take back an earlier one.", _BACK)]
+    list: Annotated[bool, Option("", "List what can be taken back.", _BACK, default=False)]
+# fmt: on
 
 
 class DataVerbs(ProjectBase):
@@ -22,30 +52,15 @@ class DataVerbs(ProjectBase):
     def import_(self, *, undo: bool | int, dry_run: bool = False) -> UndoReport: ...
     @overload
     def import_(self, *data: Any, **options: Any) -> ImportReport: ...
+    @with_checked_options
     def import_(
         self,
         *data: Any,
-        user: Column = None,
-        item: Column = None,
-        value: Column = None,
-        time: Column = None,
-        predicate: Column = None,
-        layout: str | None = None,
-        graph: Kind | None = None,
-        missing: str | float | Sequence[str] = (),
-        skip_columns: str | int | Sequence[str | int] = (),
-        encoding: str | None = None,
-        separator: str | None = None,
-        header: bool | None = None,
-        decimal: str | None = None,
-        time_format: str | None = None,
-        classes: bool = False,
-        query: str | None = None,
-        nouns: str | Sequence[str] | None = None,
         undo: bool | int = False,
-        dry_run: bool = False,
+        dry_run: DryRun = False,
         progress: OnProgress | None = None,
         stop: StopSignal | None = None,
+        **options: Unpack[ReadingOptions],
     ) -> ImportReport | UndoReport:
         """Add observations from files, Polars or pandas frames and NetworkX graphs: all of them, or none.
 
@@ -56,30 +71,21 @@ class DataVerbs(ProjectBase):
             return self._undo("import", undo, bool(data), dry_run)
         from curator.data.importing import import_sources
         from curator.data.readers.options import ImportOptions
-        from curator.data.reading import Watcher
+        from curator.data.sources import Watcher
 
-        options = ImportOptions(
-            user, item, value, time, predicate, layout, graph, missing, skip_columns,  # type: ignore[arg-type]
-            encoding, separator, header, decimal, time_format, classes, query,
-        )  # fmt: skip
         sources = [
             source for given in data for source in (given if isinstance(given, list | tuple) else [given])
         ]
         self._cached = None
         report, snapshot = import_sources(
-            self._database, sources, options, nouns, dry_run, Watcher(progress, stop)
+            self._database, sources, ImportOptions(**options), dry_run, Watcher(progress, stop)
         )
         self._cached = None if dry_run else snapshot
-        if self.path is None and not dry_run:
-            self._unread += [
-                (source, options, read)
-                for source, read in zip(sources, report.sources, strict=True)
-                if read.layout == "long" and read.unused_columns
-            ]
         return report
 
     @staticmethod
-    def preview(data: Any, *, rows: int = 20, **options: Any) -> Preview:
+    @with_checked_options
+    def preview(data: Any, *, rows: int = 20, **options: Unpack[ReadingOptions]) -> Preview:
         """The first rows of a file or frame, and the role that `import_` would give each column."""
         from curator.data.importing import preview_source
         from curator.data.readers.options import ImportOptions
@@ -90,21 +96,38 @@ class DataVerbs(ProjectBase):
     def attributes(self, *, undo: bool | int, dry_run: bool = False) -> UndoReport: ...
     @overload
     def attributes(self, data: Any, side: Side | None, **options: Any) -> AttributesReport: ...
+    @with_checked_options
     def attributes(  # type: ignore[misc]
         self,
-        data: Any = None,
-        side: Side | None = None,
+        data: Annotated[
+            Any,
+            Option(
+                "FILE", "A table or a list, with a row for each user or item.", label="File", positional=True
+            ),
+        ] = None,
+        side: Annotated[
+            Side | None, Option("users|items", "Whom the rows describe.", label="It describes")
+        ] = None,
         *,
-        id: Column = None,
-        label: Column = None,
-        names: str | Sequence[str] = (),
-        encoding: str | None = None,
-        separator: str | None = None,
-        header: bool | None = None,
-        query: str | None = None,
-        force: bool = False,
+        id: Annotated[ColumnName | None, Option("COL", "The ids' column.", None, "Id column", FOUND)] = None,
+        label: Annotated[
+            ColumnName | None, Option("COL", "The column of titles or names.", None, "Title column", FOUND)
+        ] = None,
+        names: Annotated[
+            str | Sequence[str],
+            Option(
+                "A,B,C", "Names for the columns, in order. A - drops a column.", None, "Column names", FOUND
+            ),
+        ] = (),
+        force: Annotated[
+            bool,
+            Option(
+                "", "Store it even if it seems to describe the other side.", label="Even if it seems wrong"
+            ),
+        ] = False,
         undo: bool | int = False,
-        dry_run: bool = False,
+        dry_run: DryRun = False,
+        **reading: Unpack[TextOptions],
     ) -> AttributesReport | UndoReport:
         """Describe users or items from a file or frame with a row for each. Unknown ids join the domain.
 
@@ -116,9 +139,8 @@ class DataVerbs(ProjectBase):
             raise InputError("No file is given.", "Name a table with a row for each user or item.")
         from curator.data.describing import read_for_project, store_attributes
 
-        side = _checked(side)
+        side = _required(side)
         names = [name.strip() for name in (names.split(",") if isinstance(names, str) else names)]
-        reading = {"encoding": encoding, "separator": separator, "header": header, "query": query}
         read = read_for_project(self._database, side, data, id=id, label=label, names=names, **reading)
         return store_attributes(self._database, side, read, force, dry_run)
 
@@ -138,16 +160,28 @@ class DataVerbs(ProjectBase):
             )
         return undo_addition(self._database, command, None if undo is True else undo, dry_run)
 
+    @with_checked_options
     def exclude(
         self,
-        side: Side | None = None,
-        ids: Iterable[str] | str | None = None,
+        side: Annotated[Side | None, Option("users|items", "Whom to exclude.", label="Exclude")] = None,
+        ids: Annotated[
+            Sequence[str] | None,
+            Option("ID", "An id. Can be repeated.", label="Id", repeats=True, spelling="--id"),
+        ] = None,
         *,
-        file: Any = None,
-        where: str | Sequence[str] = (),
-        reason: str | None = None,
+        file: Annotated[Any, Option("FILE", "A file with one id a line.", label="Ids from a file")] = None,
+        where: Annotated[
+            Sequence[str],
+            Option(
+                "CONDITION",
+                "On an attribute, as in 'moderated!=1'. If repeated, all must hold.",
+                label="Those with",
+                repeats=True,
+            ),
+        ] = (),
+        reason: Annotated[str | None, Option("TEXT", "A note to keep with it.", label="Reason")] = None,
         undo: bool | int = False,
-        dry_run: bool = False,
+        dry_run: DryRun = False,
     ) -> ExclusionReport:
         """Take entities out of the domain, so that their observations stop counting.
 
@@ -158,7 +192,6 @@ class DataVerbs(ProjectBase):
         from curator.data.excluding import change_exclusions, undo_exclusion
         from curator.data.readers import read_ids
 
-        where = [where] if isinstance(where, str) else list(where)
         if ids is None and file is None and not where:
             if undo is False:
                 raise InputError("Nothing is named to exclude.", "Give --id, --file or --where.")
@@ -167,9 +200,7 @@ class DataVerbs(ProjectBase):
             raise InputError(
                 "--undo-number undoes a whole exclusion.", "To take some entities back, give --undo."
             )
-        side, listed = _checked(side), None
-        if ids is not None:
-            listed = [str(id).strip() for id in ([ids] if isinstance(ids, str | int) else ids)]
+        side, listed = _required(side), None if ids is None else [id.strip() for id in ids]
         if file is not None:
             listed = [*(listed or ()), *read_ids(file, side)]
         reason = (
@@ -187,10 +218,78 @@ class DataVerbs(ProjectBase):
             return list_exclusions(connection)
 
 
-def _checked(side: Side | None) -> Side:
-    if side not in SIDES:
-        raise InputError(
-            f"--side is {quoted(side)}." if side else "No side is given.",
-            "Give --side users or --side items.",
-        )
+@command(
+    "import",
+    Stage.DATA,
+    Takes.NOTHING,
+    options_of=[DataVerbs.import_, EngineOptions, UndoOptions],
+    without=["engine", "master"],
+    is_one_change=True,
+)
+def _import(
+    files: Annotated[
+        Sequence[Path], Option("FILE...", "Files of observations, or a folder of them.", positional=True)
+    ] = (),
+    into: Annotated[Path | None, Option("PROJECT", "The project, which is made if need be.")] = None,
+    progress: OnProgress | None = None,
+    stop: StopSignal | None = None,
+    **options: Any,
+) -> Result:
+    """Add observations to a project: all of the files, or none."""
+    from curator.project import Project
+
+    is_listing, undo = options.pop("list", False), _undo_of(options)
+    if (is_listing or undo) and into is None and len(files) == 1:
+        into, files = files[0], ()  # `import PROJECT --undo`, as the other commands spell it
+    if into is None:
+        raise InputError("No project is named.", "Give --into PROJECT.duckdb.")
+    project = Project.open(into, create=not (is_listing or undo), memory=options.pop("memory", None))
+    if is_listing:
+        return _listing("imports", _IMPORTS, project.imports())
+    return project.import_(*files, undo=undo, progress=progress, stop=stop, **options)
+
+
+@command(
+    "attributes",
+    Stage.DATA,
+    Takes.ANY_PROJECT,
+    options_of=[DataVerbs.attributes, UndoOptions],
+    is_one_change=True,
+)
+def _attributes(project: "Project", **options: Any) -> Result:
+    """Add users or items, their titles, and attributes to group, limit or exclude by."""
+    is_listing, undo = options.pop("list", False), _undo_of(options)
+    is_new = project.path is not None and not project.path.exists()
+    if is_new and (is_listing or undo):
+        raise InputError(f"There is no project at {project.path}.", "Check its name.")
+    if is_listing:
+        return _listing("imports", _IMPORTS, project.imports())
+    report = project.attributes(undo=undo, **options)
+    return replace(report, is_new_project=True) if is_new else report
+
+
+@command(
+    "exclude", Stage.DATA, Takes.PROJECT, options_of=[DataVerbs.exclude, UndoOptions], is_one_change=True
+)
+def _exclude(project: "Project", **options: Any) -> Result:
+    """Take entities out of the domain, so that their observations stop counting."""
+    if options.pop("list", False):
+        return _listing("exclusions", _EXCLUSIONS, project.exclusions())
+    return project.exclude(undo=_undo_of(options), **options)
+
+
+def _undo_of(options: dict[str, Any]) -> bool | int:
+    """Takes both flags out of the options, and gives them as Python's one keyword."""
+    latest = options.pop("undo", False)
+    return options.pop("undo_number", None) or latest
+
+
+def _listing(name: str, columns: Sequence[Column], rows: "pl.DataFrame") -> Outcome:
+    said = Table("", columns, rows) if rows.height else Sentence("There is nothing to take back.")
+    return Outcome([said], {name: rows})
+
+
+def _required(side: Side | None) -> Side:
+    if side is None:
+        raise InputError("No side is given.", "Give --side users or --side items.")
     return side

@@ -26,6 +26,7 @@ class Takes(Enum):
 
     NOTHING = auto()
     PROJECT = auto()
+    ANY_PROJECT = auto()  # which the command's change makes, if there is none
     LARGE_PROJECT = auto()  # with --memory and --engine
     SOURCE = auto()  # a project, or data files with the options for reading them
     LARGE_SOURCE = auto()
@@ -46,7 +47,7 @@ class Command:
         return parameter in inspect.signature(self.function).parameters
 
     def run(self, project: Any, given: dict[str, Any], **aids: Any) -> Result:
-        """`aids` are `progress`, `stop` and `show`, of which the function gets those that it names."""
+        """`aids` are `progress`, `stop`, `show` and `as_json`. The function gets those that it names."""
         values = checked(self.options, given)
         leading = [] if self.takes is Takes.NOTHING else [project]
         for name, parameter in inspect.signature(self.function).parameters.items():

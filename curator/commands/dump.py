@@ -1,104 +1,186 @@
 """Writing the observations out, whole or split for training and testing."""
 
+import sys
 from dataclasses import replace
-from numbers import Real
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, overload
+from typing import IO, TYPE_CHECKING, Annotated, Any, Literal, Unpack, overload
+
+from typing_extensions import TypedDict
 
 from curator.commands.base import ProjectBase
-from curator.compute.graph.minimums import Minimums
+from curator.commands.declaration import Stage, command
 from curator.errors import InputError
-from curator.files import written_whole
-from curator.text import quoted
+from curator.notices import notice
+from curator.options import (
+    MinPerItem,
+    MinPerUser,
+    OpenShare,
+    Option,
+    Rank,
+    RankNumber,
+    Seed,
+    with_checked_options,
+)
+from curator.output.blocks import Headline, Sentence
+from curator.output.result import Outcome
+from curator.text import count
 
 if TYPE_CHECKING:
     import polars as pl
 
     from curator.data.splitting import TrainTestSplit
+    from curator.project import Project
+
+Format = Literal["csv", "recbole", "lenskit"]
+Relevant = Annotated[
+    float | None,
+    Option(
+        "VALUE",
+        "For RecBole, keep only the rows with this value or more.",
+        "Toolkits",
+        "Positive from",
+        "yes",
+    ),
+]
 
 
-class DumpVerbs(ProjectBase):
+# fmt: off
+class DumpOptions(TypedDict, total=False):
+    rank: Annotated[RankNumber | None, Option(
+        "K", "Only the observations in this rank's core.", None, "Only the core at rank", "everything")]
+    min_per_user: MinPerUser
+    min_per_item: MinPerItem
+    repeats: Annotated[bool, Option(
+        "", "Every stored row, not only the latest.", label="With repeats", default=False)]
+    passive: Annotated[bool, Option(
+        "", "Leave out the answers to tasks.", label="Without answers to tasks", default=False)]
+    part: Annotated[Literal["train", "test", "all"], Option(
+        "train|test|all", "All but a planned test's answers (the default), those answers with their "
+        "probabilities, or everything.", label="Part", default="train")]
+    format: Annotated[Format | None, Option(
+        "csv|recbole|lenskit", "Make --out a folder, as this program reads it.", "Toolkits", "Folder for")]
+    relevant: Relevant
+# fmt: on
+
+
+class DumpCommands(ProjectBase):
     @overload
     def dump(self, out: None = None, **options: Any) -> "pl.DataFrame": ...
     @overload
     def dump(self, out: str | Path | IO[bytes], **options: Any) -> int: ...
+    @with_checked_options
     def dump(  # type: ignore[misc]
-        self,
-        out: str | Path | IO[bytes] | None = None,
-        *,
-        rank: int | None = None,
-        min_per_user: int | None = None,
-        min_per_item: int | None = None,
-        repeats: bool = False,
-        passive: bool = False,
-        part: str | None = None,
-        format: str | None = None,
+        self, out: str | Path | IO[bytes] | None = None, **options: Unpack[DumpOptions]
     ) -> "pl.DataFrame | int":
-        """The observations with their origin: all of them, or given a rank the core's.
+        """The observations with their origin, less a planned test's answers unless `part` says otherwise.
 
-        A solicited answer has a `task_id` and a `round`, and `passive` leaves those out. With `out`, a path
-        or a binary stream, they are written there and counted instead of returned.
-
-        `part` is "test" for a planned test's answers with their probabilities, or "train" for all the rest.
-        With a `format` ("csv", "recbole" or "lenskit") `out` is a folder.
+        A solicited answer has a `task_id` and a `round`. With `out`, a path or a binary stream, the rows are
+        written there and counted instead of returned.
         """
+        rows, _, notes = self._dump(out, options)
+        for note in notes:
+            notice(note)
+        return rows
+
+    def _dump(self, out: Any, options: DumpOptions) -> "tuple[pl.DataFrame | int, int, list[str]]":
+        """The rows or their count, how many of a planned test were left out, and what to say of them."""
         import polars as pl
 
-        from curator.data.dumping import dump_batches, dump_format, write_batches
-        from curator.data.toolkits import write_folder
+        from curator.compute.graph.minimums import Minimums
+        from curator.data import dump
 
-        limits = (rank, min_per_user, min_per_item)
+        limits = options.get("rank"), options.get("min_per_user"), options.get("min_per_item")
         minimums = None if limits == (None, None, None) else Minimums.of(*limits)
-        if part not in (None, "train", "test"):
-            raise InputError(f"--part is {quoted(part)}.", "Give train or test.")
+        repeats, passive = options.get("repeats", False), options.get("passive", False)
+        part, format, snapshot = options.get("part", "train"), options.get("format"), self._snapshot()
+        dump.check_relevant(format, options.get("relevant"))
         if part == "test":
             from curator.findings.verdict.publishing import published_batches
 
-            batches = published_batches(self._snapshot(), is_filtered=bool(minimums or repeats or passive))
+            batches = published_batches(snapshot, is_filtered=bool(minimums or repeats or passive))
         else:
-            batches = dump_batches(self._snapshot(), minimums, repeats, passive, part == "train")
-        if format is not None:
-            if not isinstance(out, str | Path):
-                raise InputError("--format writes a folder, and none is named.", "Give --out FOLDER.")
-            if part == "test" and format != "csv":
-                raise InputError("A planned test would lose its probabilities.", "Write it as CSV.")
-            write_folder({"": (rows := pl.concat(batches))}, self._output(out), format)
-            return rows.height
-        if out is None:
-            return pl.concat(batches)
+            batches = dump.dump_batches(snapshot, minimums, repeats, passive, part == "train")
+        withheld = dump.withheld_pairs(snapshot) if part == "train" else 0
+        notes = dump.withheld_notes(withheld)
+        if out is None and format is None:
+            return pl.concat(batches), withheld, notes
+        if format is None:
+            target = self._output(out) if isinstance(out, str | Path) else out
+            return dump.write_file(batches, target), withheld, notes
         if not isinstance(out, str | Path):
-            return write_batches(batches, out, ".csv")
-        with written_whole(self._output(out)) as draft, draft.open("wb") as stream:
-            return write_batches(batches, stream, dump_format(Path(out)))
+            raise InputError("--format writes a folder, and none is named.", "Give --out FOLDER.")
+        if part == "test" and format != "csv":
+            raise InputError("A planned test would lose its probabilities.", "Write it as CSV.")
+        rows, said = dump.rows_for(format, pl.concat(batches), options.get("relevant"))
+        dump.write_folder({"": rows}, self._output(out), format)
+        return rows.height, withheld, notes + said
 
+    @with_checked_options
     def split(
         self,
-        rank: int | None = None,
+        rank: Rank = None,
         *,
-        min_per_user: int | None = None,
-        min_per_item: int | None = None,
-        share: float = 0.2,
-        seed: int = 0,
+        min_per_user: MinPerUser = None,
+        min_per_item: MinPerItem = None,
+        share: Annotated[
+            OpenShare, Option("SHARE", "The share of the observations to test on.", label="Share to test on")
+        ] = 0.2,
+        part: Annotated[
+            Literal["train", "all"],
+            Option("train|all", "With all, a planned test's answers go into the training part too."),
+        ] = "train",
+        format: Annotated[
+            Format, Option("csv|recbole|lenskit", "The program that will read them.", label="Format")
+        ] = "csv",
+        relevant: Relevant = None,
+        seed: Seed = 0,
         out: str | Path | None = None,
-        format: str = "csv",
     ) -> "TrainTestSplit":
         """Hold out a random `share` of the observations, all of them in the core of those that remain.
 
-        With `out` the parts are also written to that folder, as "csv", "recbole" or "lenskit".
+        With `out` the parts are also written to that folder.
         """
-        from curator.audit.options import whole
+        from curator.compute.graph.minimums import Minimums
+        from curator.data.dump import check_relevant, write_folder
         from curator.data.splitting import split
-        from curator.data.toolkits import write_folder
 
+        check_relevant(format, relevant)
         minimums = Minimums.of(rank, min_per_user, min_per_item)
-        if not (isinstance(share, Real) and 0 < share < 1):
-            raise InputError(
-                f"--share is {quoted(share)}.", "Give a share between 0 and 1, such as 0.2 for 20%."
-            )
-        seed = whole(seed, "--seed", 0, 2**31 - 1)
-        found = split(self._snapshot(), minimums, share, seed, with_valid=format == "recbole")
+        found = split(self._snapshot(), minimums, share, seed, format, relevant, part == "train")
         return (
             found
             if out is None
             else replace(found, files=write_folder(found.parts, self._output(out), format))
         )
+
+
+@command("dump", Stage.DATA)
+def _dump(
+    project: "Project",
+    out: Annotated[
+        Path | None,
+        Option("FILE", "A .csv, .tsv, .jsonl or .parquet file. Else CSV is printed.", label="Write to"),
+    ] = None,
+    as_json: bool = False,
+    **options: Unpack[DumpOptions],
+) -> Outcome:
+    """Write the observations out for training, with their origin and the round of any task."""
+    if out is None:
+        if as_json:
+            raise InputError("With --json the observations cannot be printed too.", "Give --out.")
+        project.dump(sys.stdout.buffer, **options)
+        return Outcome([])
+    rows, withheld, notes = project._dump(out, options)
+    assert isinstance(rows, int)
+    said = [Headline(f"Wrote {count(rows, 'rows')} to {out}."), *map(Sentence, notes)]
+    return Outcome(said, {"rows": rows, "out": out, "test_answers_left_out": withheld, "notes": notes})
+
+
+@command("split", Stage.DATA, options_of=[DumpCommands.split])
+def _split(
+    project: "Project",
+    out: Annotated[Path, Option("FOLDER", "Where the parts are written.", label="Folder")],
+    **options: Any,
+) -> "TrainTestSplit":
+    """Write a train/test split whose test rows all lie in the core of the training rows."""
+    return project.split(out=out, **options)

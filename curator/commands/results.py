@@ -65,7 +65,7 @@ class ResultsCommands(ProjectBase):
         }
         if len({path.resolve() for path in files.values()}) < len(files):
             raise InputError(f"--out and --workers are both {out}.", "Give each its own name.")
-        snapshot = self._snapshot_with(group)
+        snapshot = self._snapshot()
         answers = load_answers(snapshot, only, scale_number)
         chosen = assembly.chosen_method(snapshot, answers, method, gold is not None or workers is not None)
         found = assembly.sum_up(snapshot, answers, chosen, gold)
@@ -115,4 +115,4 @@ class ResultsCommands(ProjectBase):
         page = self._output(out)
         card = self._output(markdown or page.parent / f"{page.stem}.md")
         request = ReportRequest(page, card, minimums, group, audience, topic, include_unmoderated)
-        return write_report(self._snapshot_with(group), request)
+        return write_report(self._snapshot(), request)

@@ -94,7 +94,7 @@ class VerdictCommands(ProjectBase):
                 "--design says how a test set from elsewhere was drawn.", "Give --test FILE too."
             )
         request = VerdictRequest(sources, test, design, passive, loss, relevant, level, group, rank)
-        snapshot = self._snapshot_with(group)
+        snapshot = self._snapshot()
         verdict = judge(snapshot, request, check)
         with suppress(StoreError), self._database.writing() as connection:
             save_verdict(connection, snapshot.revision, verdict.to_dict())

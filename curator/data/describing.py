@@ -30,7 +30,7 @@ def read_for_project(database: Database, side: Side, data: Any, **options: Any) 
     ):
         options["spaces"] = bool(known(words).mean() >= 0.5)
     read = read_attributes(data, side, **options)
-    if read.has_header or options["names"] or options["header"] is not None or len(read.ids) < 2:
+    if read.has_header or options["names"] or options.get("header") is not None or len(read.ids) < 2:
         return read
     found = known(read.ids)
     is_heading = not (found[0] or any(map(str.isdigit, read.ids[0]))) and found[1:].mean() >= 0.9

@@ -5,21 +5,20 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import polars as pl
+import numpy as np
 
-from curator.compute.graph.sample import SIDES, Kind, SampleGraph, pieces
+from curator.compute.graph.sample import SIDES, Kind
 from curator.control import raise_if_stopped
-from curator.data.readers.observations import open_layout, open_source, own_kind
-from curator.data.readers.options import ImportOptions, listed
-from curator.data.readers.polis import polis_export
+from curator.data.readers.observations import header_nouns, open_layout, open_source, own_kind
+from curator.data.readers.options import ImportOptions
 from curator.data.readers.table import LINE
-from curator.data.reading import ReadSource, Watcher, read_sources
-from curator.data.reporting import import_report
-from curator.data.results import ImportReport, Preview
+from curator.data.results import ImportReport, Preview, SourceReport
+from curator.data.sources import ReadSource, Watcher, read_source
 from curator.data.storing import Nouns, store_sources
 from curator.errors import InputError
 from curator.store import imports
 from curator.store.database import Connection, Database
+from curator.store.engines.engine import release
 from curator.store.engines.spark_session import is_spark_frame
 from curator.store.entities import count_entities
 from curator.store.graph_cache import refresh_cache
@@ -33,7 +32,6 @@ def import_sources(
     database: Database,
     data: Sequence[Any],
     options: ImportOptions,
-    nouns: str | Sequence[str] | None,
     dry_run: bool,
     watcher: Watcher,
 ) -> tuple[ImportReport, Snapshot]:
@@ -44,21 +42,23 @@ def import_sources(
     if not database.is_blank:
         with database.reading() as connection:
             kind = _kind(connection, asked)
-    given = _given_nouns(nouns, kind)
+    given = _given_nouns(options.nouns, kind)
     engine, frames = database.engine, [each for each in data if is_spark_frame(each)]
     if in_empty_memory and not dry_run and (engine.is_spark or frames):
         engine.name, engine.session = "spark", frames[0].sparkSession if frames else engine.session
         engine.spark()
-        from curator.data.spark_import import import_on_spark
+        from curator.data.spark import import_on_spark
 
         if imported := import_on_spark(database, data, kind, options, partial(_first_nouns, kind, given)):
-            return imported
-    sources = read_sources(data, kind, options, watcher, database.engine)
+            reports, warnings, after = imported
+            return _report(reports, None, after, (0, 0), warnings, False), after
+    sources = [read_source(each, kind, options, watcher, engine) for each in data]
+    release()
     warnings = [warning for source in sources for warning in source.read.layout.table.warnings]
-    first_nouns = _first_nouns(kind, given, sources[0].read.nouns)
-    if in_empty_memory and len(sources) == 1 and not sources[0].descriptions:
+    first_nouns = _first_nouns(kind, given, header_nouns(sources[0].read.layout))
+    if in_empty_memory and len(sources) == 1 and not sources[0].adds_entities:
         after = _hold_in_memory(database, kind, sources[0], first_nouns, dry_run)
-        report = import_report([sources[0].report], None, after, (0, 0), warnings, dry_run)
+        report = _report([sources[0].report], None, after, (0, 0), warnings, dry_run)
         return replace(report, number=1), after
     with database.writing(keep=not dry_run) as connection:
         _kind(connection, kind)
@@ -71,13 +71,11 @@ def import_sources(
             )
         after = read_snapshot(database, connection)
         raise_if_stopped(watcher.stop)
-    report = import_report(stored.reports, before, after, stored.tasks, warnings + stored.warnings, dry_run)
+    report = _report(stored.reports, before, after, stored.tasks, warnings + stored.warnings, dry_run)
     return replace(report, number=stored.number), after
 
 
 def preview_source(data: Any, options: ImportOptions, rows: int) -> Preview:
-    if export := polis_export(data, options.encoding):
-        data = export.votes
     options = replace(options, graph=options.graph or own_kind(data))
     table = open_source(data, options)
     head = table.head(rows).drop(LINE)
@@ -99,7 +97,9 @@ def _kind(connection: Connection, asked: Kind | None) -> Kind:
 
 
 def _given_nouns(nouns: str | Sequence[str] | None, kind: Kind) -> Nouns:
-    given = [str(noun).strip() for noun in listed(nouns)]
+    given = [
+        noun.strip() for noun in (nouns.split(",") if isinstance(nouns, str) else nouns or ()) if noun.strip()
+    ]
     if not given:
         return None, None
     if kind != "bipartite" and len(given) == 1:
@@ -121,13 +121,41 @@ def _hold_in_memory(
     read = source.read
     if not dry_run:
         database.defer(1, lambda connection: store_sources(connection, kind, [source], nouns, Watcher()))
-    sizes, engine = (len(read.user_ids), len(read.item_ids)), database.engine
-    if engine.streams:
-        pairs = ((read.users[rows], read.items[rows]) for rows in pieces(len(read.users), engine.rows))
-        graph = engine.graph_of(pairs, *sizes, kind)
-    else:
-        graph = SampleGraph.from_pairs(read.users, read.items, *sizes, kind)
+    graph = database.engine.graph_of(read.pairs(), len(read.user_ids), len(read.item_ids), kind)
     named = {side: noun or side for side, noun in zip(SIDES, nouns, strict=True)}
-    predicates = pl.Series() if read.predicates is None else read.predicates
-    has_predicates = any(predicates[rows].count() for rows in pieces(len(predicates)))
-    return Snapshot.of_graph(database, 1, graph, named, has_predicates)
+    has_predicates = any(cells.count() for cells in read.column("predicate"))
+    return Snapshot.of_graph(database, 1, graph, named, has_predicates, bool(source.descriptions))
+
+
+def _report(
+    sources: list[SourceReport],
+    before: Snapshot | None,
+    after: Snapshot,
+    tasks: tuple[int, int],
+    warnings: list[str],
+    dry_run: bool,
+) -> ImportReport:
+    totals = _totals(after)
+    new = totals - _totals(before) if before else totals
+    return ImportReport(
+        sources=sources,
+        graph=after.graph.kind,
+        nouns={str(side): noun for side, noun in after.nouns.items()},
+        users=after.graph.num_users,
+        items=after.graph.num_items,
+        observations=after.graph.num_observations,
+        excluded={str(side): count for side, count in after.excluded.items()},
+        new_users=int(new[0]),
+        new_items=int(new[1]),
+        new_observations=int(new[2]),
+        repeats=sum(source.rows for source in sources if source.duplicate_of is None) - int(new[3]),
+        tasks_answered=tasks[0],
+        tasks_retired=tasks[1],
+        warnings=list(dict.fromkeys(warnings)),
+        dry_run=dry_run,
+    )
+
+
+def _totals(snapshot: Snapshot) -> np.ndarray:
+    graph = snapshot.graph
+    return np.array([graph.num_users, graph.num_items, graph.num_observations, snapshot.stored_pairs])

@@ -1,7 +1,7 @@
 """A train/test split whose test rows lie in the core of the training rows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -9,23 +9,30 @@ import polars as pl
 from curator.compute.graph.holding_out import held_out
 from curator.compute.graph.minimums import Minimums
 from curator.compute.graph.sample import SIDES, SampleGraph, Side, distinct_sides
-from curator.data.dumping import dump_batches
+from curator.data.dump import dump_batches, rows_for, withheld_notes, withheld_pairs
 from curator.errors import InputError
-from curator.output.showing import Shown, sentences
+from curator.output.blocks import Block, Caution, Headline, Sentence
+from curator.output.result import NOT_IN_JSON, Result, figure
 from curator.store.snapshot import Snapshot
 from curator.text import count, percent
 
 
 @dataclass(frozen=True, eq=False)
-class TrainTestSplit(Shown):
+class TrainTestSplit(Result):
     """`parts` holds `train` and `test`, and for RecBole `valid`. `tested` counts those with a test row."""
 
-    parts: dict[str, pl.DataFrame] = field(repr=False)
+    parts: dict[str, pl.DataFrame] = field(repr=False, metadata=NOT_IN_JSON)
     tested: dict[Side, int]
     totals: dict[Side, int]
-    nouns: dict[Side, str]
-    is_short: bool
+    nouns: dict[Side, str] = field(metadata=NOT_IN_JSON)
+    is_short: bool = field(metadata=NOT_IN_JSON)
+    test_answers_left_out: int
+    notes: list[str]
     files: tuple[str, ...] = ()
+
+    @figure
+    def rows(self) -> dict[str, int]:
+        return {name: part.height for name, part in self.parts.items()}
 
     @property
     def train(self) -> pl.DataFrame:
@@ -35,36 +42,40 @@ class TrainTestSplit(Shown):
     def test(self) -> pl.DataFrame:
         return self.parts["test"]
 
-    def to_dict(self) -> dict[str, Any]:
-        rows = {name: part.height for name, part in self.parts.items()}
-        return {"rows": rows, "tested": self.tested, "totals": self.totals, "files": list(self.files)}
-
-    @sentences
-    def summary(self) -> tuple[str, ...]:
-        rows = sum(part.height for part in self.parts.values())
-        sizes = ", ".join(f"{part.height:,} in {name}" for name, part in self.parts.items())
+    def blocks(self) -> Iterator[Block]:
+        rows = sum(self.rows.values())
+        if self.is_short:
+            yield Caution(
+                f"Only {percent(self.test.height / rows)} could be held out for the test without breaking up "
+                "the core. A lower rank leaves more to spare."
+            )
+        sizes = ", ".join(f"{size:,} in {name}" for name, size in self.rows.items())
+        yield Headline(f"Split {count(rows, 'rows')}: {sizes}. Every test row lies in the training core.")
+        yield from map(Sentence, self.notes)
         reach = " and ".join(
             f"{tested:,} of {count(self.totals[side], self.nouns[side])}"
             for side, tested in self.tested.items()
         )
-        short = (
-            f"Only {percent(self.test.height / rows)} could be held out for the test without breaking up the "
-            "core. A lower rank leaves more to spare."
-        )
-        return (
-            f"Split {count(rows, 'rows')}: {sizes}. Every test row lies in the training core.",
-            *[short] * self.is_short,
+        yield Sentence(
             f"The test speaks for {reach}, and only for what they chose to give. For the rest, draw a test "
-            "with `curator plan test`.",
-            *(f"Wrote {file}." for file in self.files),
+            "with `curator plan test`."
         )
+        yield from (Sentence(f"Wrote {file}.") for file in self.files)
 
 
 def split(
-    snapshot: Snapshot, minimums: Minimums, share: float, seed: int, with_valid: bool
+    snapshot: Snapshot,
+    minimums: Minimums,
+    share: float,
+    seed: int,
+    format: str,
+    relevant: float | None,
+    training: bool,
 ) -> TrainTestSplit:
-    """A planned test's pairs are left out altogether, and other solicited answers are only for training."""
-    rows = pl.concat(dump_batches(snapshot, None, repeats=False, passive=False, training=True))
+    """`training` leaves a planned test's pairs out altogether. Solicited answers are never tested on."""
+    rows = pl.concat(dump_batches(snapshot, None, repeats=False, passive=False, training=training))
+    rows, notes = rows_for(format, rows, relevant)
+    withheld = withheld_pairs(snapshot) if training else 0
     whole = snapshot.graph
     users, items = (snapshot.rows_of_ids(side, rows[side[:-1]]) for side in SIDES)
     if whole.kind == "undirected":
@@ -77,7 +88,7 @@ def split(
     wanted, thresholds = max(round(share * graph.num_observations), 1), minimums.thresholds(graph)
     held = {"test": held_out(graph, thresholds, passive, wanted, seed)}
     rest = ~held["test"]
-    if with_valid:
+    if format == "recbole":
         held["valid"] = np.zeros_like(rest)
         held["valid"][rest] = held_out(graph.keeping(rest), thresholds, passive[rest], -(-wanted // 2), seed)
         rest &= ~held["valid"]
@@ -95,4 +106,6 @@ def split(
         totals={side: len(snapshot.nums[side]) for side in sides},
         nouns=dict(snapshot.nouns),
         is_short=int(held["test"].sum()) < wanted,
+        test_answers_left_out=withheld,
+        notes=withheld_notes(withheld) + notes,
     )

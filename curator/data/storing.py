@@ -4,10 +4,9 @@ from dataclasses import dataclass, field, replace
 
 from curator.compute.graph.sample import Kind, distinct_sides
 from curator.data.describing import describe_entities
-from curator.data.digest import content_digest
 from curator.data.mistakes import check_values, respelled
-from curator.data.reading import ReadSource, Watcher
 from curator.data.results import SourceReport
+from curator.data.sources import ReadSource, Watcher, content_digest
 from curator.store import additions, imports
 from curator.store.database import Connection, bump_revision
 from curator.store.snapshot import stored_nouns, stored_side

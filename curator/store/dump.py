@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import polars as pl
 
 from curator.compute.graph.sample import SIDES, Ints, Side
-from curator.store.database import Connection
+from curator.store.database import Connection, scalar
 from curator.store.drawn_tests import HANDED_OUT
 from curator.store.snapshot import LATEST_FIRST, Snapshot
 
 _OPTIONAL = ("value", "value_text", "time", "predicate")
+_TESTED = f"SELECT first_num AS user_num, second_num AS item_num FROM ({HANDED_OUT})"
 
 
 def observation_batches(
@@ -22,17 +23,25 @@ def observation_batches(
     for side in SIDES:
         kept = pl.DataFrame({"num": snapshot.nums[side], "id": snapshot.ids(side)})[rows[side]]
         connection.register(f"kept_{side}", kept.to_arrow())
-    tested = f"SELECT first_num AS user_num, second_num AS item_num FROM ({HANDED_OUT})"
+    untested = f"ANTI JOIN ({_TESTED}) USING (user_num, item_num)" if training else ""
     query = f"""
         SELECT u.id AS user, i.id AS item, {_value_columns(connection)}
             sources.name AS source, position AS line, task_id, tasks.round
-        FROM ({_standing(repeats)}) {f"ANTI JOIN ({tested}) USING (user_num, item_num)" * training}
+        FROM ({_standing(repeats)}) {untested}
         JOIN kept_users u ON u.num = user_num JOIN kept_items i ON i.num = item_num
         JOIN sources USING (source_id) LEFT JOIN (SELECT task_id, round FROM tasks) tasks USING (task_id)
         ORDER BY source_id, position, user_num, item_num"""
     reader = connection.sql(query).to_arrow_reader(1 << 20)
     yield pl.DataFrame(reader.schema.empty_table())
     yield from map(pl.DataFrame, reader)
+
+
+def count_tested(connection: Connection) -> int:
+    """The observed pairs that a planned test has drawn."""
+    query = f"""
+        SELECT count(DISTINCT (user_num, item_num))
+        FROM observations SEMI JOIN ({_TESTED}) USING (user_num, item_num)"""
+    return scalar(connection, query)
 
 
 def _standing(repeats: bool) -> str:

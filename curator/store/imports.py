@@ -8,13 +8,14 @@ import numpy as np
 import polars as pl
 
 from curator.compute.graph.sample import Ints, Kind, pieces
+from curator.data.readers.table import LINE
 from curator.store.additions import mention
 from curator.store.database import Connection, engine_of, now, scalar
 from curator.store.entities import add_entities, count_entities, insert_from
 from curator.store.snapshot import stored_side
 
 if TYPE_CHECKING:
-    from curator.data.readers.gathering import Observations
+    from curator.data.readers.observations import Observations
 
 
 def stored_kind(connection: Connection) -> Kind | None:
@@ -65,44 +66,31 @@ def add_observations(
     read: "Observations",
     on_rows: Callable[[int], None],
 ) -> None:
-    optional = {
-        "value": read.narrow_values,
-        "value_text": read.classes,
-        "time": read.times,
-        "predicate": read.predicates,
-    }
     user_nums = item_nums = _numbered(connection, stored_side(kind, "users"), read.user_ids)
     if kind == "bipartite":
         item_nums = _numbered(connection, "items", read.item_ids)
-        mention(connection, "users", _unobserved(user_nums, read.users))
-        mention(connection, "items", _unobserved(item_nums, read.items))
-    else:
-        mention(connection, "nodes", _unobserved(user_nums, read.users, read.items))
-    line = 0
-    for rows in pieces(len(read.users), engine_of(connection).rows):
-        on_rows(rows.start)
-        users, items = user_nums[read.users[rows]], item_nums[read.items[rows]]
+    observed = np.zeros(len(user_nums), bool), np.zeros(len(item_nums), bool)
+    done = 0
+    for batch in read.rows:
+        on_rows(done)
+        users, items = batch["user"].to_numpy(), batch["item"].to_numpy()
+        observed[0][users] = observed[1][items] = True
+        users, items, done = user_nums[users], item_nums[items], done + batch.height
         if kind == "undirected":
             users, items = np.minimum(users, items), np.maximum(users, items)
-        lines = np.cumsum(read.line_steps[rows], dtype=np.int64) + line
-        line = lines[-1]
-        columns = {name: column[rows] for name, column in optional.items() if column is not None}
-        columns |= {"user_num": users, "item_num": items, "position": lines}
-        if "value" in columns:
-            columns["value"] = np.asarray(columns["value"], np.float64)
+        rows = (
+            batch.drop("user", "item").rename({LINE: "position"}).with_columns(user_num=users, item_num=items)
+        )
         query = "INSERT INTO observations BY NAME SELECT *, ? AS source_id FROM incoming"
-        insert_from(connection, pl.DataFrame(columns, nan_to_null=True), query, source_id)
+        insert_from(connection, rows, query, source_id)
+    if kind == "bipartite":
+        mention(connection, "users", user_nums[~observed[0]])
+        mention(connection, "items", item_nums[~observed[1]])
+    else:
+        mention(connection, "nodes", user_nums[~(observed[0] | observed[1])])
 
 
 def _numbered(connection: Connection, side: str, ids: pl.Series) -> Ints:
     are_new = not count_entities(connection, side)
     parts = pieces(len(ids), engine_of(connection).rows)
     return np.concatenate([add_entities(connection, side, ids[part], are_new)[0] for part in parts])
-
-
-def _unobserved(nums: Ints, *places: Ints) -> Ints:
-    bare = np.ones(len(nums), bool)
-    for observed in places:
-        for rows in pieces(len(observed)):
-            bare[observed[rows]] = False
-    return nums[bare]

@@ -13,8 +13,17 @@ from curator.store.entities import find_entities, incoming
 from curator.store.graph_cache import stored_graph
 from curator.text import quoted
 
-# The order among a pair's repeats. The first stands.
-LATEST_FIRST = "time DESC NULLS LAST, source_id DESC, position DESC"
+# The order among a pair's repeats. The first stands. A row with no time counts as given at the latest time
+# that an earlier source has for its pair, so that a file of corrections stands.
+LATEST_FIRST = """
+    coalesce(time, (
+        SELECT max(then_time) FROM (
+            SELECT time, user_num, item_num, source_id FROM observations
+            WHERE time IS NOT NULL
+                AND source_id < (SELECT max(source_id) FROM observations WHERE time IS NULL)
+        ) earlier (then_time, then_user, then_item, then_source)
+        WHERE then_user = user_num AND then_item = item_num AND then_source < source_id
+    )) DESC NULLS LAST, source_id DESC, position DESC"""
 _BYTES_PER_CELL = 130  # of an attribute, while it is split into groups
 
 
@@ -46,11 +55,12 @@ class Snapshot:
         graph: SampleGraph,
         nouns: dict[Side, str],
         has_predicates: bool,
+        has_attributes: bool,
     ) -> "Snapshot":
-        """Of a project that holds these observations and nothing else."""
+        """Of a project that holds only these observations, and perhaps attributes that came with them."""
         counts = zip(SIDES, (graph.num_users, graph.num_items), strict=True)
         nums: dict[Side, Ints] = {side: np.arange(count, dtype=np.int32) for side, count in counts}
-        none: dict[Side, list[str]] = {side: [] for side in SIDES}
+        none: dict[Side, list[str]] = {} if has_attributes else {side: [] for side in SIDES}
         return cls(
             database,
             revision,
@@ -209,7 +219,7 @@ def _standing_values(connection: Connection) -> tuple[Ints, Floats]:
         return keys, values
     query = f"""
         SELECT key, first(value ORDER BY {LATEST_FIRST}) AS value
-        FROM ({keyed}, time, source_id, position FROM observations) SEMI JOIN incoming USING (key)
+        FROM ({keyed}, * EXCLUDE (value) FROM observations) SEMI JOIN incoming USING (key)
         GROUP BY key"""
     with incoming(connection, pl.DataFrame({"key": keys[again]})):
         latest = connection.execute(query).fetchnumpy()

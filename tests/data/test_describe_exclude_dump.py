@@ -42,7 +42,7 @@ def test_attributes_that_conflict_or_match_nobody_are_named(project, tmp_path):
     (tmp_path / "users.csv").write_text("id,age\na,30\na,30\nb,40\na,31\n")
     with pytest.raises(InputError, match="line 5: the id 'a' is on line 2 too"):
         project.attributes("users.csv", "users")
-    assert "Check --side" in project.attributes("items.txt", "users", force=True).warnings[0]
+    assert "Check --side" in project.attributes("items.txt", "users", force=True).warnings[-1]
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ def test_an_exclusion_says_what_stops_counting_and_can_be_undone(project, cli, t
     assert project.exclude("users", file="spam.txt", dry_run=True).observations == 3
     done = cli("exclude", "p.duckdb", "--side", "users", "--file", "spam.txt")
     assert "Excluded 2 users: 3 observations stopped counting" in done.out
-    assert "1 id matched nothing: 7" in done.err
+    assert "1 id matched nothing: 7" in done.out
     assert project.exclude("users", ["a", "b"], reason="late").observations == 2
     assert (project.audit().excluded["users"], project.dump()["value"].to_list()) == (3, [5])
     assert project._snapshot().values().tolist() == [5]

@@ -128,10 +128,12 @@ def test_the_latest_value_stands_by_time_and_then_by_order(sources, kind):
     for rows in sources:
         frame = pl.DataFrame(rows, orient="row", schema={"user": str, "item": str, "value": int, "time": int})
         report = project.import_(frame, graph=kind)
+        earlier = {pair: time for pair, (time, _) in latest.items()}
         for user, item, value, time in rows if not report.sources[0].duplicate_of else ():
             pair = frozenset((user, item)) if kind == "undirected" else (user, item)
-            if len(pair) == 2 and (time or 0) >= latest.get(pair, (0,))[0]:
-                latest[pair] = (time or 0, value)
+            time = time or earlier.get(pair, 0)
+            if len(pair) == 2 and time >= latest.get(pair, (0,))[0]:
+                latest[pair] = (time, value)
         assert report.observations == len(latest)
     key, expected = (
         frozenset if kind == "undirected" else tuple,
@@ -157,3 +159,33 @@ def test_a_project_in_memory_numbers_its_entities_as_its_tables_later_do():
     project._cached = None
     assert np.array_equal(held.graph.keys(), project._snapshot().graph.keys())
     assert held.revision == project._snapshot().revision
+
+
+def test_a_file_of_corrections_with_no_times_stands_until_a_later_time():
+    def rating(value, **more):
+        return pl.DataFrame({"user": ["a"], "item": ["x"], "rating": [value], **more})
+
+    project, seen = Project(), []
+    for rows in (rating(1, time=[200]), rating(2), rating(3, time=[100]), rating(4, time=[300])):
+        project.import_(rows)
+        seen.append((project.dump()["value"][0], project._snapshot().values()[0]))
+    assert seen == [(1, 1), (2, 2), (2, 2), (4, 4)]
+
+
+@pytest.mark.parametrize("name", [None, "p.duckdb"])
+def test_columns_with_one_cell_for_each_user_or_item_become_attributes(name, tmp_path):
+    content = (
+        "user,item,rating,team,text,seconds,email,remark\n"
+        "a,x,1,red,A heron,5,a@b.se,Nice\na,y,2,,A wren,7,a@b.se,\na,z,2,red,A kite,2,a@b.se,\n"
+        "b,x,3,blue,A heron,9,c@d.se,\n"
+    )
+    (tmp_path / "r.csv").write_text(content)
+    project = Project(name and tmp_path / name)
+    source = project.import_(tmp_path / "r.csv").sources[0]
+    (tmp_path / "r.csv").unlink()
+    snapshot = project._snapshot()
+    assert source.unused_columns == ["seconds", "email", "remark"]
+    assert snapshot.attribute("users", "team").to_list() == ["red", "blue"]
+    assert snapshot.labels("items").to_list() == ["A heron", "A wren", "A kite"]
+    project.import_(undo=True)
+    assert project._snapshot().attribute_names("users") == []

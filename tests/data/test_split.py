@@ -43,7 +43,7 @@ def test_every_test_row_lies_in_the_training_core(kind, rank, share):
     if share < 0.5:
         assert len(test) == round(share * len(everything))
     else:
-        assert "could be held out" in found.summary[1]
+        assert "could be held out" in found.summary[0]
         assert not [edge for edge in core.edges if min(core.degree[end] for end in edge) > rank]
 
 
@@ -79,7 +79,7 @@ def test_answers_to_tasks_are_never_tested_on_and_move_nobody_between_degree_gro
     ("options", "message"),
     [
         ("--rank 40", "no observation to spare"),
-        ("--rank 3 --share 20", "between 0 and 1"),
+        ("--rank 3 --share 20", "above 0, below 1"),
         ("--rank 3 --format surprise", "csv, recbole, lenskit"),
         ("", "--rank"),
     ],
@@ -97,6 +97,57 @@ def test_the_files_hold_the_parts(cli):
     cli("dump", "r.csv", "--rank", 3, "--format", "recbole", "--out", "core")
     header = Path("core/core.inter").read_text().partition("\n")[0]
     assert header == "user_id:token\titem_id:token\trating:float\ttimestamp:float"
+
+
+@pytest.mark.parametrize("answers", [(1, 0), (1, -1), ("Yes", "No"), (None, 0)])
+def test_recbole_gets_no_no_as_a_positive(tmp_path, answers, caplog):
+    rows = ratings().unique(["user", "item"], maintain_order=True)
+    yes, no = (rows.filter(half).select("user", "item") for half in (rows["rating"] > 1, rows["rating"] == 1))
+    project = project_of(yes if answers[0] is None else yes.with_columns(value=pl.lit(answers[0])))
+    project.import_(no.with_columns(value=pl.lit(answers[1])))
+    project.dump(tmp_path / "all", format="recbole")
+    project.split(3, out=tmp_path / "parts", format="recbole")
+    for folder in ("all", "parts"):
+        written = pl.concat(
+            pl.read_csv(file, separator="\t", infer_schema=False)
+            for file in (tmp_path / folder).glob("*.inter")
+        )
+        assert sorted(row[:2] for row in written.rows()) == sorted(yes.rows())
+        assert not any(column.has_nulls() for column in written)
+    assert f"Left out {no.height} rows" in caplog.text
+
+
+def test_ratings_reach_recbole_from_the_value_that_is_relevant(tmp_path):
+    project = project_of(ratings())
+    assert (
+        min(part["value"].min() for part in project.split(2, format="recbole", relevant=4).parts.values())
+        == 4
+    )
+    with pytest.raises(InputError, match="from -2 to 2 as a positive"):
+        project_of(ratings().with_columns(pl.col("rating") - 3)).split(2, format="recbole")
+    with pytest.raises(InputError, match="its own copy"):
+        project.dump(tmp_path / "ml-100k", format="recbole")
+
+
+def test_a_planned_tests_answers_are_left_out_and_said(cli, no_child_process):
+    project = Project("p.duckdb")
+    project.import_(ratings())
+    before = project.dump().height
+    project.plan("test", budget=40)
+    project.export("csv", "sheet.csv")
+    pl.read_csv("sheet.csv", infer_schema=False).with_columns(value=pl.lit("3")).write_csv("answers.csv")
+    project.collect("answers.csv")
+    printed = cli("dump", "p.duckdb")
+    assert len(printed.out.splitlines()) == 1 + before and "Left out 40 answers" in printed.err
+    for more in (["--repeats", "--out", "a.csv"], ["--format", "lenskit", "--out", "a"]):
+        assert "Left out 40 answers" in cli("dump", "p.duckdb", *more).out
+    assert not pl.read_csv("a.csv")["task_id"].count()
+    assert (project.dump().height, project.dump(part="all").height) == (before, before + 40)
+    assert [sum(project.split(3, part=part).rows.values()) for part in ("train", "all")] == [
+        before,
+        before + 40,
+    ]
+    assert "Left out 40 answers" in project.split(3).summary[1]
 
 
 def test_an_id_that_recbole_would_lose_is_refused(tmp_path):

@@ -1,7 +1,9 @@
 import pytest
 
+from curator.data.options import ReadingOptions
 from curator.data.readers.observations import read_observations
 from curator.data.readers.options import ImportOptions
+from curator.options import checked, declared
 
 
 @pytest.fixture
@@ -19,7 +21,9 @@ def saved(tmp_path):
 @pytest.fixture(scope="session")
 def read():
     def read(data, graph="bipartite", **options):
-        return read_observations(data, graph, ImportOptions(**options), lambda rows: None)
+        return read_observations(
+            data, graph, ImportOptions(**checked(declared(ReadingOptions), options)), lambda rows: None
+        )
 
     return read
 

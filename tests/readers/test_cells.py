@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from curator import InputError
-from curator.data.readers.ids import JoinedIds, Vocabulary
+from curator.data.readers.ids import Numbering
 
 
 @pytest.fixture
@@ -48,13 +48,13 @@ def test_a_comma_that_could_be_either_mark_is_not_guessed(column):
 def test_a_row_with_no_value_is_skipped_but_its_user_is_known(column):
     found = column("rating", "0", "", "NA", "99.0", "skip", "2", missing=["99", "skip"])
     assert (found.values.tolist(), found.lines.tolist()) == ([0, 2], [2, 7])
-    assert (found.skipped, len(found.user_ids)) == ({"no_value": 4}, 6)
+    assert (found.summary.skipped["no_value"], len(found.user_ids)) == (4, 6)
     with pytest.raises(InputError, match="Every value"):
         column("rating", "", "")
 
 
 def test_words_are_classes_if_they_outnumber_numbers_or_are_allowed(column):
-    assert column("label", "cat", "None", "n/a", " dog").classes.to_list() == ["cat", "None", "dog"]
+    assert column("label", "cat", "None", "nan", " dog").classes.to_list() == ["cat", "None", "dog"]
     mixed = column("label", "1", "2", "unsure", classes=True)
     assert (mixed.classes.to_list(), mixed.values[:2].tolist()) == ([None, None, "unsure"], [1, 2])
 
@@ -94,12 +94,26 @@ def test_a_date_that_could_be_either_way_round_is_not_guessed(column):
     st.lists(st.lists(st.text("ab7éÿ ", max_size=4).filter(str.strip), max_size=900), min_size=1, max_size=4)
 )
 def test_ids_are_numbered_as_a_dictionary_numbers_them(batches):
-    vocabulary, oracle = Vocabulary(), {}
+    numbering, oracle = Numbering(), {}
     batches.append([str(number) for number in range(2_000)])
     batches += [["x" * length + end for length in range(1, 34) for end in ("", "y", "ÿ")]] * 2
     for batch in batches:
-        numbers = vocabulary.add(JoinedIds.of(pl.Series(batch, dtype=pl.String)))
+        numbers = numbering.add(pl.Series(batch, dtype=pl.String))
+        assert numbers.tolist() == [oracle.setdefault(id.strip(), len(oracle)) for id in batch]
+    assert numbering.ids.to_list() == list(oracle)
+
+
+@pytest.mark.parametrize("bits", [0, 2, 64])
+def test_ids_whose_hashes_are_alike_stay_apart(bits):
+    """With 64, the hashes differ only in the low bits that the sort gives to the rows."""
+
+    class Weak(Numbering):
+        def _hashed(self, texts):
+            if self._seed:
+                return super()._hashed(texts)
+            return texts.cast(pl.UInt64).to_numpy() & np.uint64(2**bits - 1)
+
+    numbering, oracle = Weak(), {}
+    for batch in ([1], [1, 2, 1, 2, 3], np.random.default_rng(0).integers(0, 50, 300)):
+        numbers = numbering.add(pl.Series(batch).cast(pl.String))
         assert numbers.tolist() == [oracle.setdefault(id, len(oracle)) for id in batch]
-    ids, places = vocabulary.finish()
-    assert (ids if places is None else ids.gather(places)).to_list() == [id.strip() for id in oracle]
-    assert ids.is_unique().all()

@@ -125,7 +125,7 @@ def test_graphs_keep_their_sides_values_and_lone_nodes(read, rows):
     graph.add_edge("x", "a", weight=2)
     assert (rows(graph), read(graph).item_ids.to_list()) == ([("a", "x", 2)], ["x", "y"])
     facts = nx.MultiDiGraph([(1, 2, {"relation": "likes"}), (1, 2, {"relation": "knows"})])
-    assert read(facts, graph="directed").predicates.to_list() == ["likes", "knows"]
+    assert next(read(facts, graph="directed").column("predicate")).to_list() == ["likes", "knows"]
     with pytest.raises(InputError, match="both written '1'"):
         read(nx.Graph([(1, "1")]), graph="undirected")
 

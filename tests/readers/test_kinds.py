@@ -66,7 +66,7 @@ def test_tabs_that_double_late_in_a_file_lose_no_value(rows, saved):
         ("user,item,label\na,x,cat\nb,x,#REF!\n", {}, "line 3: the value is the spreadsheet error #REF!"),
         ('user,item,label\na,x,"[{""start"": 1, ""end"": 4}]"\n', {}, "line 2: the value .* is JSON"),
         ("user,x,y,town\na,1,2,Lund\nb,3,4,Oslo\n", {"layout": "wide"}, "'town' holds words"),
-        ("instance_id,user_id,a.yes,b.no\nx,ana,yes,no\n", {}, "several questions.*a, b"),
+        ("instance_id,user_id,a.yes,b.no\nx,ana,yes,no\n", {}, "holds the value: it could be a, b"),
         ("instance_id,user_id,value.yes\nT1-1,ana,yes\n", {}, "curator collect"),
         ("a b {'weight': 1}\nNew York b {}\n", {}, "line 2: it is not two ids"),
         ("<a> <p> <b> .\n<a> <p> b .\n", {}, "line 2: it is not RDF"),

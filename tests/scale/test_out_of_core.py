@@ -54,7 +54,7 @@ def test_data_that_will_not_fit_stays_on_disk_unasked(tmp_path, monkeypatch, cap
     expected.import_(ratings())
     expected = expected.audit(3).to_dict()
     monkeypatch.setattr(engine, "available_bytes", lambda: 1 << 30)
-    for module in ("curator.data.reading", "curator.store.graph_cache"):
+    for module in ("curator.store.engines.spool", "curator.store.graph_cache"):
         monkeypatch.setattr(importlib.import_module(module), "_BYTES_PER_ROW", 1 << 30)
     from_file, stored = Project(), Project.open(tmp_path / "a.duckdb")
     from_file.import_(ratings())
@@ -67,7 +67,7 @@ def test_data_that_will_not_fit_stays_on_disk_unasked(tmp_path, monkeypatch, cap
 
 def test_a_bound_that_cannot_be_kept_is_refused(cli, monkeypatch):
     ratings().write_csv("ratings.csv")
-    assert "300 or more" in cli("audit", "ratings.csv", "--memory", 50, code=2).err
+    assert "from 300" in cli("audit", "ratings.csv", "--memory", 50, code=2).err
     assert "--engine spark" in cli("audit", "ratings.csv", "--master", "local", code=2).err
     monkeypatch.setattr(engine, "used_bytes", lambda: 350 << 20)
     assert cli("audit", "ratings.csv", "--rank", 2, "--memory", 400, "--json").json["max_core"]
@@ -94,7 +94,7 @@ def test_a_further_column_of_a_file_gives_groups(bounded, cramped):
         expected = entities.join(described, on="id").group_by("name").agg(pl.len(), pl.sum("in_core"))
         groups = project.audit(3, group=column.upper()).groups
         assert {(name, share.total, share.in_core) for name, share in groups.items()} == set(expected.rows())
-    with pytest.raises(InputError, match="no attribute of the users or of the items"):
+    with pytest.raises(InputError, match="day"):
         project.audit(3, group="day")
 
 

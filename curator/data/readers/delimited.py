@@ -38,7 +38,7 @@ def delimited_table(
         rows = separators.sample_rows(lines, separator)
     start, most = find_start(rows, hints, name), None
     widths = [len(cells) for line, cells in rows if line >= start.line]
-    if min(widths) in hints.widths and (not start.has_header or len(start.columns) == min(widths)):
+    if min(widths) in hints.widths and (not start.has_header or widths[0] == min(widths)):
         most = min(widths)
         start = replace(start, columns=start.columns[:most])
     elif not start.has_header and separator == "," and min(widths) < len(start.columns):

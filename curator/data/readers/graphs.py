@@ -61,7 +61,7 @@ def edge_table(text: Text) -> Table:
         lambda: iter([cells]),
         "an edge list",
         warnings=text.warnings,
-        roles={"user": "source", "item": "target"},
+        roles={"user": ["source"], "item": ["target"]},
         values_optional=True,
     )
 

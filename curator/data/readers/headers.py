@@ -9,7 +9,7 @@ from itertools import pairwise
 import polars as pl
 
 from curator.compute.graph.sample import Kind
-from curator.data.readers.names import NO_VALUE, is_index, is_known, plain
+from curator.data.readers.names import CLASSES, NO_VALUE, USER_NOUNS, is_index, is_known, plain, stem
 from curator.data.readers.table import LINE, Row, Table, column_names
 from curator.errors import InputError
 from curator.text import quoted
@@ -126,7 +126,20 @@ def _is_header(first: list[str], below: list[list[str]], hints: HeaderHints) -> 
         return False
     if is_known(first[0]) and (len(first) == 1 or not any(first[0] == row[0] for row in below)):
         return True
+    if hints.kind and len(first) > 2 and _names_a_role(first, below):
+        return True
     return not first[0] or _named_cells(first, hints) == len(first) or _stands_out(first, below)
+
+
+def _names_a_role(first: list[str], below: list[list[str]]) -> bool:
+    """Whether a row of words has one for people or answers, and none of them comes again in its column."""
+    is_alone = not any(cell == own for row in below for cell, own in zip(row, first, strict=False))
+    is_wordy = not any(character.isdigit() for character in "".join(first))
+    return (
+        is_alone
+        and is_wordy
+        and any(stem(cell) in (*USER_NOUNS, "value", "rating", *CLASSES) for cell in first)
+    )
 
 
 def _stands_out(first: list[str], below: list[list[str]]) -> bool:
@@ -187,8 +200,8 @@ def row_without(table: Table, line: int, what: str, cells: Iterable[str | None])
 
 def check_last_row(table: Table, observations: pl.DataFrame) -> None:
     """A total with no blank among its ids would pass for one more user."""
-    user, line = observations["user"][-1], observations[LINE][-1]
-    if is_total(str(user)) and (error := stray_row(table, line, table.row_at(line))):
+    user, item, line = observations.select("user", "item", LINE).row(-1)
+    if (is_total(str(user)) or is_total(str(item))) and (error := stray_row(table, line, table.row_at(line))):
         raise error
 
 

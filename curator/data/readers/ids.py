@@ -1,8 +1,5 @@
 """Text ids to numbers, in order of first appearance, and signs that they were damaged on their way."""
 
-import secrets
-from typing import NamedTuple
-
 import numpy as np
 import polars as pl
 
@@ -10,85 +7,75 @@ from curator.compute.graph.sample import Ints
 from curator.data.readers import limits
 from curator.data.readers.headers import is_total
 from curator.data.readers.names import ROLES, SHEET_ERRORS, stem
-from curator.data.readers.table import Table, text_of
-from curator.errors import InputError
+from curator.data.readers.table import Table
 from curator.text import quoted
 
-BLANK = -1
-FULLEST = 0.6
-_PARTING = 0xFF  # a byte that no UTF-8 has
-_PARTED = bytes.maketrans(bytes([_PARTING]), b"\0")
+_FEW_IDS = 100_000
 
 
-class JoinedIds(NamedTuple):
-    text: bytes  # with a zero byte between two ids, and eight at the end
-    lengths: np.ndarray
+class Numbering:
+    """Gives each distinct text its place in `ids`, without its outer spaces. A null is the empty text.
 
-    @classmethod
-    def of(cls, ids: pl.Series) -> "JoinedIds":
-        ids = text_of(ids)
-        ids = ids.fill_null("") if ids.has_nulls() else ids
-        text, lengths = ids.str.join("\0").cast(pl.Binary).item() + bytes(8), ids.str.len_bytes().to_numpy()
-        if np.count_nonzero(np.frombuffer(text, np.uint8)) != lengths.sum():
-            raise nul_in_id()
-        return cls(text, lengths)
-
-
-class Vocabulary:
-    """`add` numbers ids as they are written, and `finish` merges those that differ only in padding."""
+    Texts are looked up by their hashes, which sort several times as fast as DuckDB, Arrow or Polars group the
+    texts themselves. Every result is then compared with its text, so two never share a number.
+    """
 
     def __init__(self) -> None:
-        self._count = self._filled = 0
-        self._seed = np.uint64(secrets.randbits(64))  # Numbers do not depend on it, only collisions.
-        self._slots = np.zeros((1024, 2), np.uint32)
-        self._known = np.zeros(1, np.uint64)
+        self.ids = pl.Series("id", [], pl.String)
+        self._seed = 0
+        self._hashes = np.zeros(0, np.uint64)  # rising
+        self._numbers = np.zeros(0, np.int32)  # of each hash
 
-    def add(self, ids: JoinedIds) -> Ints:
-        from curator.data.readers import id_kernels
+    def add(self, texts: pl.Series) -> Ints:
+        if texts.is_empty():
+            return np.zeros(0, np.int32)
+        texts = texts.fill_null("") if texts.has_nulls() else texts
+        hashes, firsts, groups = _grouped(self._hashed(texts))
+        places = np.searchsorted(self._hashes, hashes)
+        is_new, numbers = np.ones(len(hashes), bool), np.empty(len(hashes), np.int32)
+        if len(self.ids):
+            is_new = self._hashes.take(places, mode="clip") != hashes
+            numbers = self._numbers.take(places, mode="clip")
+        new = np.flatnonzero(is_new)
+        in_order = new[np.argsort(firsts[new])]
+        numbers[in_order] = np.arange(len(self.ids), len(self.ids) + len(new))
+        brought = texts.gather(firsts[in_order])
+        if not brought.str.strip_chars().equals(brought):
+            return self.add(texts.str.strip_chars())
+        # Adding nothing makes a copy, or each id would keep its whole batch in memory.
+        ids = pl.concat([self.ids, brought + ""], rechunk=True) if len(new) else self.ids
+        if not ids.gather(found := numbers[groups]).equals(texts):
+            self._change_seed()
+            return self.add(texts)
+        self.ids = ids
+        self._hashes = np.insert(self._hashes, places[new], hashes[new])
+        self._numbers = np.insert(self._numbers, places[new], numbers[new])
+        return found
 
-        word_at = np.ndarray(len(ids.text) - 7, np.uint64, ids.text, strides=(1,))
-        words, starts, hashes = id_kernels.pack_ids(word_at, ids.lengths, self._seed)
-        self._make_room(self._count + len(hashes), self._filled + int(starts[-1]) + len(hashes))
-        numbers, self._count, self._filled = id_kernels.number_ids(
-            words, starts, hashes, self._slots, self._known, self._count, self._filled
-        )
-        return numbers
+    def _hashed(self, texts: pl.Series) -> np.ndarray:
+        return texts.hash(self._seed).to_numpy()
 
-    def _make_room(self, ids: int, words: int) -> None:
-        from curator.data.readers.id_kernels import rehashed
-
-        if words >= 1 << 32:
-            raise InputError("The distinct ids take over 32 GB.", "Give --memory, to keep them on disk.")
-        if ids > FULLEST * len(self._slots):
-            self._slots = rehashed(self._slots, 1 << int(ids / FULLEST).bit_length())
-        if words > len(self._known):
-            larger = np.zeros(2 * words, np.uint64)
-            larger[: self._filled], self._known = self._known[: self._filled], larger
-
-    def finish(self) -> tuple[pl.Series, Ints | None]:
-        """The distinct trimmed ids and, if trimming changed any, each number's place among them or BLANK."""
-        self._known[self._slots[:, 1].clip(1) - 1] = _PARTING  # in place of each number
-        heads = np.r_[np.flatnonzero(self._known[: self._filled] == _PARTING), self._filled]
-        self._slots, pieces = self._slots[:0].copy(), []
-        for first in range(0, self._count, 1 << 16):
-            start, end = heads[[first, min(first + (1 << 16), self._count)]]
-            joined = self._known[start + 1 : end].tobytes().translate(_PARTED, b"\0").decode()
-            pieces.append(pl.Series("id", [joined]).str.split("\0").explode())
-        written = pl.concat(pieces, rechunk=True)
-        trimmed = written.str.strip_chars()
-        if (trimmed.str.len_bytes() == written.str.len_bytes().clip(1)).all():
-            return written, None
-        ids = trimmed.filter(trimmed != "").unique(maintain_order=True)
-        places = pl.DataFrame({"id": ids, "place": np.arange(len(ids), dtype=np.int32)})
-        found = trimmed.to_frame().join(places, on="id", how="left", maintain_order="left")
-        return ids, found["place"].fill_null(BLANK).to_numpy()
+    def _change_seed(self) -> None:
+        self._seed += 1
+        hashes = self._hashed(self.ids)
+        self._numbers = np.argsort(hashes).astype(np.int32)
+        self._hashes = hashes[self._numbers]
 
 
-def nul_in_id() -> InputError:
-    return InputError("An id holds a NUL character.", "Ids must be text.")
-
-
-_FEW_IDS = 100_000
+def _grouped(hashes: np.ndarray) -> tuple[np.ndarray, Ints, Ints]:
+    """`np.unique` with its index and inverse, in a third of the time: the rows are sorted in the low bits."""
+    low_bits = np.uint64((1 << len(hashes).bit_length()) - 1)
+    keys = hashes & ~low_bits | np.arange(len(hashes), dtype=np.uint64)
+    keys.sort()
+    order = (keys & low_bits).view(np.int64)
+    rising = hashes[order]
+    if (rising[1:] < rising[:-1]).any():  # Two hashes differ only in those bits.
+        mended = np.argsort(rising, kind="stable")
+        order, rising = order[mended], rising[mended]
+    is_first, groups = np.r_[True, rising[1:] != rising[:-1]], np.empty(len(hashes), np.int32)
+    groups[order] = np.cumsum(is_first, dtype=np.int32) - 1
+    starts = np.flatnonzero(is_first)
+    return rising[starts], order[starts], groups
 
 
 def too_long(ids: pl.Series) -> int | None:
@@ -137,6 +124,8 @@ def _failed(ids: pl.Series) -> str | None:
 def _look_alike(ids: pl.Series) -> str | None:
     if len(ids) > _FEW_IDS:  # Then only the unusual ones, and their plain spellings, are worth the time.
         is_unusual = ids.str.len_bytes() != ids.str.len_chars()
+        if not is_unusual.any():
+            return None
         ids = ids.filter(is_unusual | ids.is_in(ids.filter(is_unusual).str.normalize("NFKC").implode()))
     pair = twins(ids)
     return pair and f"has one id in two spellings, {pair}, and they count as two."

@@ -1,18 +1,21 @@
-"""JSON Lines, and a JSON array of objects. Numbers keep the digits that they were written with."""
+"""JSON Lines, an array of objects, or nested objects. Numbers keep the digits that they were written with."""
 
 import json
+import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
 import polars as pl
 
+from curator.data.readers.names import is_known
 from curator.data.readers.table import LINE, Table, column_names
 from curator.data.readers.text import Text
 from curator.errors import InputError
 
 SUFFIXES = (".jsonl", ".ndjson", ".json")
 _BATCH_ROWS = 50_000
+_NESTED = rb'\{\s*"[^"]*"\s*:\s*\{'
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
 
 Record = tuple[int, dict[str, Any]]
@@ -20,8 +23,11 @@ Record = tuple[int, dict[str, Any]]
 
 def json_table(text: Text) -> Table:
     """The columns are the keys of the first 50,000 objects."""
-    is_array = text.opening().startswith(b"[")
+    is_array, is_nested = text.opening().startswith(b"["), re.match(_NESTED, text.opening())
     read = _array_records if is_array else _line_records
+    if is_nested and (cells := _nested_records(text)):
+        read = lambda _: enumerate(cells, start=1)  # noqa: E731
+        is_array = True
     keys = list({key: None for _, record in islice(read(text), _BATCH_ROWS) for key in record})
     if not keys:
         raise InputError(f"{text.file.name} is empty.", "Check that it was saved.")
@@ -53,6 +59,24 @@ def _line_records(text: Text) -> Iterator[Record]:
 def _array_records(text: Text) -> Iterator[Record]:
     for place, record in enumerate(_parsed(text.whole(), text, 1), start=1):
         yield place, _object(record, f"{text.file.name}, record {place}")
+
+
+def _nested_records(text: Text) -> list[dict[str, Any]]:
+    """The cells of one object such as {user: {item: score}}. Empty if the file is anything else."""
+    try:
+        rows = _DECODER.decode(text.whole())
+    except (json.JSONDecodeError, RecursionError):
+        return []
+    if not all(isinstance(row, dict) for row in rows.values()):
+        return []
+    # pandas saves a frame that way too, as {column: {row number: cell}}.
+    if len({tuple(row) for row in rows.values()}) == 1 and sum(map(is_known, rows)) >= 2:
+        return [{column: rows[column][row] for column in rows} for row in next(iter(rows.values()))]
+    return [
+        {"user": user, "item": item, "score": cell}
+        for user, row in rows.items()
+        for item, cell in row.items()
+    ]
 
 
 def _parsed(content: str, text: Text, line: int) -> Any:

@@ -1,9 +1,11 @@
-"""Long, wide and adjacency layouts, each read into batches of cells with a column for each role."""
+"""Long tables, adjacency lists and NetworkX graphs, each as batches with a column for each role."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from pathlib import PurePath
 from typing import Any
 
 import polars as pl
@@ -11,14 +13,18 @@ import polars as pl
 from curator.compute.graph.sample import Kind
 from curator.data.readers import separators
 from curator.data.readers.archives import locate
+from curator.data.readers.attributes import describing_columns, further_name
 from curator.data.readers.delimited import first_lines
 from curator.data.readers.options import ImportOptions
-from curator.data.readers.roles import find_roles
+from curator.data.readers.roles import FILE_NAME, find_roles, usable_columns
 from curator.data.readers.table import LINE, Table
 from curator.data.readers.text import Text
+from curator.data.readers.tools import exploded, listed_cells
 from curator.data.readers.typed import typed_table
 from curator.errors import InputError
 from curator.text import quoted
+
+_ENDS = ("user", "item")
 
 
 @dataclass(frozen=True)
@@ -37,19 +43,54 @@ class Layout:
     batches: Iterator[Batch]
     roles: dict[str, str]
     unused: list[str] = field(default_factory=list)
-    nouns: tuple[str, str] | None = None
+    value_heading: str = ""
     titles: dict[str, str] = field(default_factory=dict)  # by item
+    # The unused columns that may describe a user or an item, with those roles. Batches hold them too.
+    further: dict[str, list[str]] = field(default_factory=dict)
 
 
 def long_layout(table: Table, options: ImportOptions) -> Layout:
     roles = find_roles(table, options)
-    columns = roles | {LINE: LINE}
+    if roles["user"] not in table.columns:
+        table = _with_file_names(table)
+    if lists := _parallel_lists(table, roles):
+        table = exploded(table, lists)
+    unused = [name for name in table.columns if name not in roles.values()]
+    further = describing_columns(
+        table, roles, [name for name in usable_columns(table, options) if name in unused]
+    )
+    columns = roles | {LINE: LINE} | {further_name(name): name for name in further}
     batches = (
         Batch(pl.DataFrame({role: batch[column] for role, column in columns.items()}))
         for batch in table.batches()
     )
-    unused = [name for name in table.columns if name not in roles.values()]
-    return Layout("long", table, chain(batches, _bare_entities(table)), roles, unused)
+    heading = roles.get("value", "")
+    return Layout(
+        "long", table, chain(batches, _bare_entities(table)), roles, unused, heading, further=further
+    )
+
+
+def _with_file_names(table: Table) -> Table:
+    def named(batch: pl.DataFrame) -> pl.DataFrame:
+        part = table.part_at(batch[LINE][0])[1]
+        path = PurePath(part).relative_to(table.name) if table.parts else PurePath(PurePath(part).name)
+        name = re.sub(r"(?i)\.\w+(\.(gz|bz2|xz))?$", "", path.as_posix())
+        return batch.drop(LINE).with_columns(pl.lit(name).alias(FILE_NAME), batch[LINE])
+
+    return table.changed(named, columns=[*table.columns, FILE_NAME])
+
+
+def _parallel_lists(table: Table, roles: dict[str, str]) -> list[str]:
+    """The columns that hold a list in each cell, if those of users or items have a value for each member."""
+    if "value" not in roles:
+        return []
+    head = table.head(200)
+    if not head[roles["value"]].str.contains(r"^\[|\|").any():
+        return []
+    sizes = {column: listed_cells(head[column]).list.len() for column in roles.values()}
+    lists = [column for column in sizes if sizes[column].equals(sizes[roles["value"]])]
+    has_lists = any(head[roles[end]].str.contains(r"^\[|\|").any() for end in _ENDS if roles[end] in lists)
+    return lists if has_lists else []
 
 
 def _bare_entities(table: Table) -> Iterator[Batch]:
@@ -59,7 +100,7 @@ def _bare_entities(table: Table) -> Iterator[Batch]:
 
 def adjacency_layout(path: str, options: ImportOptions) -> Layout:
     for role in ("user", "item", "value", "time", "predicate", "skip_columns"):
-        if getattr(options, role) not in (None, ()):
+        if getattr(options, role) not in (None, (), []):
             flag = role.replace("_", "-")
             raise InputError(f"--{flag} has no meaning in an adjacency list.", "Leave it out.")
     text = Text(locate(path), options.encoding)
@@ -101,9 +142,6 @@ def _lists(text: Text, separator: str, header: bool | None) -> Iterator[pl.DataF
         cells = content.str.extract_all(r"\S+") if separator == " " else content.str.split(separator)
         cells = cells.list.eval(pl.element().str.strip_chars('"'))
         yield lines.select(cells.list.first().alias("1"), cells.list.slice(1).alias("2"), LINE)
-
-
-_ENDS = ("user", "item")
 
 
 def is_graph(data: object) -> bool:

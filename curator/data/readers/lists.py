@@ -31,11 +31,11 @@ def read_ids(data: Any, side: str = "users", encoding: str | None = None) -> lis
 
 def first_words(data: Any, options: Mapping[str, Any]) -> pl.Series | None:
     """Each line's first word, if spaces alone part the lines and these may be names or sentences."""
-    if not is_path(data) or options["separator"] or options["query"] or locate(data).path.is_dir():
+    if not is_path(data) or options.get("separator") or options.get("query") or locate(data).path.is_dir():
         return None
     if format_of(locate(data)) != "text":
         return None
-    lines = [line for line in first_lines(Text(locate(data), options["encoding"])) if line.strip()]
+    lines = [line for line in first_lines(Text(locate(data), options.get("encoding"))) if line.strip()]
     rows = [line.split() for line in lines]
     if separators.find_separator(lines) != " " or sum(map(is_known, rows[0])) >= min(2, len(rows[0])) > 1:
         return None

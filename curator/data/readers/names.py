@@ -10,7 +10,8 @@ USER_NOUNS = {
     "listener": "listeners", "viewer": "viewers", "player": "players", "judge": "judges",
     "labeler": "labelers", "labeller": "labellers", "coder": "coders", "volunteer": "volunteers",
     "performer": "performers", "visitor": "visitors", "client": "clients", "person": "people",
-    "uid": "users", "username": "users",
+    "uid": "users", "username": "users", "assessor": "assessors", "evaluator": "evaluators",
+    "grader": "graders",
 }  # fmt: skip
 ITEM_NOUNS = {
     "item": "items", "movie": "movies", "film": "films", "book": "books", "isbn": "books",
@@ -18,22 +19,37 @@ ITEM_NOUNS = {
     "artist": "artists", "joke": "jokes", "article": "articles", "business": "businesses", "game": "games",
     "recipe": "recipes", "venue": "venues", "anime": "items", "iid": "items", "instance": "items",
     "example": "examples", "question": "questions", "statement": "statements", "document": "documents",
-    "video": "videos", "task": "items", "image": "images", "comment": "comments",
+    "video": "videos", "task": "items", "image": "images", "photo": "photos", "tweet": "tweets",
+    "doc": "documents", "docno": "documents", "passage": "passages", "corpus": "documents",
+    "stimulus": "items", "comment": "comments",
 }  # fmt: skip
+
+QUANTITIES = (
+    "rating", "vote", "score", "stars", "overall", "grade", "relevance", "weight", "count", "plays",
+    "playcount",
+)  # fmt: skip
+CLASSES = ("label", "answer", "response", "class", "annotation")
 
 # Earlier names win: a Polis export has both `timestamp` and `datetime`.
 ROLES = {
-    "user": (*USER_NOUNS, "subject", "head", "source", "src", "from", "fromnode", "node1", "entity1"),
-    "item": (*ITEM_NOUNS, "object", "tail", "target", "dst", "to", "tonode", "node2", "entity2"),
-    "value": (
-        "value", "rating", "vote", "score", "stars", "label", "answer", "response", "overall", "grade",
-        "weight", "count", "plays", "playcount", "class",
+    "user": (
+        *USER_NOUNS, "subject", "head", "source", "src", "from", "fromnode", "node1", "entity1",
+        "query", "qid",
     ),
+    "item": (
+        *ITEM_NOUNS, "object", "tail", "target", "dst", "to", "tonode", "node2", "entity2", "pid", "unit",
+    ),
+    "value": ("value", *QUANTITIES[:4], *CLASSES, *QUANTITIES[4:]),
     "time": (
         "timestamp", "time", "datetime", "date", "ts", "unixtime", "unixreviewtime", "createdat", "ratedat",
         "created",
     ),
     "predicate": ("predicate", "relation", "relationship", "rel", "edgetype"),
+}  # fmt: skip
+# These often mean something else, so they give way to any other name for their role.
+WEAK = {
+    *ROLES["user"][len(USER_NOUNS) :], *ROLES["item"][len(ITEM_NOUNS) :], "username", "comment", "parentasin",
+    "weight", "count", "plays", "playcount", "overall",
 }  # fmt: skip
 LABELS = ("label", "title", "name", "commentbody", "text", "body")
 
@@ -61,7 +77,7 @@ def untyped(name: str) -> str:
 
 def stem(name: str) -> str:
     """The known name in `movieId`, `Users` or `Book-Rating`, else the plain name."""
-    bare = plain(name)
+    bare = plain(re.sub(r"(?i)^col_", "", name))
     words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", re.sub(r"\(.*\)", "", untyped(name)))
     last = words[-1].casefold() if words else ""
     candidates = (
@@ -95,6 +111,23 @@ def first_named(columns: Iterable[str], names: Iterable[str]) -> str | None:
         key=lambda column: (not plain(column).startswith(stem(column)), ranks[stem(column)]),
         default=None,
     )
+
+
+def best_named(columns: Iterable[str], role: str) -> list[str]:
+    """The columns with the best claim to a role: its own name, else a strong one, else a weak one."""
+
+    def claim(column: str) -> tuple[bool, bool, bool]:
+        return (
+            not plain(column).removeprefix("col").startswith(stem(column)),
+            stem(column) != role,
+            stem(column) in WEAK,
+        )
+
+    found = sorted(
+        (one for one in columns if stem(one) in ROLES[role]), key=lambda one: ROLES[role].index(stem(one))
+    )
+    best = min(map(claim, found), default=None)
+    return [column for column in found if claim(column) == best]
 
 
 def is_index(name: str) -> bool:

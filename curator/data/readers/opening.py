@@ -155,9 +155,8 @@ def parts_table(folder: Path, files: list[Path], open_part: Callable[[Path], Tab
     warnings = list(first.warnings)
 
     def batches() -> Iterator[pl.DataFrame]:
-        starts.clear()
         lines = 0
-        for file in files:
+        for place, file in enumerate(files):
             part = open_part(file)
             if sorted(part.columns) != sorted(first.columns) and (
                 part.has_header or len(part.columns) != len(first.columns)
@@ -165,7 +164,8 @@ def parts_table(folder: Path, files: list[Path], open_part: Callable[[Path], Tab
                 raise _not_parts(folder, files[0], file)
             names = {} if part.has_header else dict(zip(part.columns, first.columns, strict=True))
             values, before = _keys(folder, file), lines
-            starts.append((before, part.name))
+            if len(starts) == place:
+                starts.append((before, part.name))
             for batch in part.batches():
                 named = batch.rename(names).with_columns(pl.col(LINE) + before)
                 lines = named[LINE][-1]

@@ -1,40 +1,66 @@
-"""Which column of a long table holds the user, the item, the value, the time and the predicate."""
+"""Which column of a long table holds the user, the item, the value, the time and the predicate.
+
+The options decide first, then the tool that wrote the table, then its headings. A column is taken by its
+place only where no heading says otherwise, and where two could be meant the user is asked.
+"""
+
+import re
+from collections.abc import Sequence
 
 import polars as pl
 
-from curator.data.readers.names import ROLES, first_named, is_index
+from curator.data.readers.names import LABELS, ROLES, WEAK, best_named, first_named, is_index, plain, stem
 from curator.data.readers.numbers import parse_numbers
 from curator.data.readers.options import ROLE_NAMES, ImportOptions
 from curator.data.readers.table import Table
 from curator.errors import InputError
-from curator.text import quoted
+from curator.text import quoted, some
 
+FILE_NAME = "file name"  # in place of a column, where each file is one person's
 _MOST_UNNAMED_COLUMNS = 8
+_CONTENT = (*LABELS[1:], "sentence", "prompt", "url", "filename", "file", "imageurl")
+_PERSON = ("email", "emailaddress", "name")
+_NO_ANSWER = re.compile(
+    r"(rank(ing)?|position|pos|order|year|age|duration|seconds|leadtime|confidence|propensity|round|fold|split"
+    r"|gold|truth|groundtruth|status|notes?)$"
+)
+_PART = re.compile(r"(?i)(^|[\W_])(part|shard|chunk|batch|train|test|valid(ation)?|dev)([\W_\d]|$)|\d{5}")
 
 
 def usable_columns(table: Table, options: ImportOptions) -> list[str]:
     skipped = {table.column(column, "--skip-columns") for column in options.skip_columns}
-    return [column for column in table.columns if column not in skipped]
+    return [column for column in table.columns if column not in skipped and column not in table.aside]
+
+
+def one_column(table: Table, candidates: Sequence[str], what: str, hint: str) -> str | None:
+    """The only candidate, or the first of several that hold the same cells. Else the user must choose."""
+    if len(candidates) > 1:
+        head = table.head(2_000)
+        if not all(head[other].equals(head[candidates[0]]) for other in candidates[1:]):
+            raise _undecided(table, candidates, what, hint)
+    return candidates[0] if candidates else None
 
 
 def find_roles(table: Table, options: ImportOptions) -> dict[str, str]:
-    """Options decide first, then known header names, then the order user, item, value, time."""
     roles = _given_roles(table, options)
     free = [column for column in usable_columns(table, options) if column not in roles.values()]
-    roles = {role: column for role, column in table.roles.items() if column in free} | roles
+    for role, meant in table.roles.items():
+        meant = [column for column in meant if column in free or column == FILE_NAME]
+        if role not in roles and (column := one_column(table, meant, role, f"Give --{role}.")):
+            roles[role] = column
     unnamed = not roles and not first_named(free, (*ROLES["item"], *ROLES["value"], *ROLES["predicate"]))
-    if unnamed and (relation := relation_column(table, free, options.graph in ("directed", "undirected"))):
+    if unnamed and (relation := _relation_column(table, free, options.graph in ("directed", "undirected"))):
         roles["predicate"] = relation
     free = [column for column in free if column not in roles.values()]
-    if table.has_header:
-        _by_name(table, roles, [column for column in free if not is_index(column)], options)
-    else:
-        _by_order(table, roles, free)
     if len(table.columns) < 2:
         raise InputError(
             f"{table.name} has only one column, and an observation needs a user and an item.",
             "Check the separator, or give it with --separator.",
         )
+    if table.has_header:
+        _by_name(table, roles, [column for column in free if not is_index(column)])
+    else:
+        _by_order(table, roles, free)
     if absent := [role for role in ("user", "item") if role not in roles]:
         raise _unknown_roles(table, absent)
     return {role: roles[role] for role in ROLE_NAMES if role in roles}
@@ -44,7 +70,8 @@ def _given_roles(table: Table, options: ImportOptions) -> dict[str, str]:
     roles: dict[str, str] = {}
     for role in ROLE_NAMES:
         if (wanted := getattr(options, role)) is not None:
-            column = table.column(wanted, f"--{role}")
+            is_file = (role, wanted) == ("user", FILE_NAME) and wanted not in table.columns
+            column = FILE_NAME if is_file else table.column(wanted, f"--{role}")
             if other := next((other for other in roles if roles[other] == column), None):
                 raise InputError(
                     f"--{other} and --{role} both name the column {quoted(column)}.", table.listing()
@@ -53,34 +80,106 @@ def _given_roles(table: Table, options: ImportOptions) -> dict[str, str]:
     return roles
 
 
-def _by_name(table: Table, roles: dict[str, str], free: list[str], options: ImportOptions) -> None:
+def _by_name(table: Table, roles: dict[str, str], free: list[str]) -> None:
     for role in ROLE_NAMES:
-        if role not in roles and (column := first_named(free, ROLES[role])):
-            roles[role] = column
-            free.remove(column)
-    unnamed = [role for role in ("user", "item") if role not in roles]
-    if unnamed and len(free) + len(roles) > 4:
-        raise _unknown_roles(table, unnamed)
-    guessed = dict(zip(unnamed, free, strict=False))
-    free = free[len(guessed) :]
-    if "value" not in roles and free and (len(free) == 1 or guessed) and _holds_numbers(table, free[0]):
+        if role not in roles and (named := best_named(free, role)):
+            roles[role] = _chosen(table, named, role)
+            free.remove(roles[role])
+    guessed = _ends_by_guess(table, roles, free)
+    free = [column for column in free if column not in guessed.values()]
+    by_order = bool(guessed) and len(table.columns) <= 4
+    if "value" not in roles and (len(free) == 1 or (free and by_order)) and _may_be_value(table, free[0]):
         guessed["value"] = free[0]
     roles |= guessed
     if guessed:
         taken = ", ".join(f"{quoted(column)} as the {role}" for role, column in guessed.items())
-        table.warnings.append(f"Took {taken}, by the order of the columns in {table.name}.")
+        table.warn(f"Took {taken}, by the order and the cells of the columns in {table.name}.")
 
 
-def _unknown_roles(table: Table, roles: list[str]) -> InputError:
+def _chosen(table: Table, named: list[str], role: str) -> str:
+    """Two times, or two kinds of id for the same people, give the same data. So either will do."""
+    if len(named) == 1 or role == "time":
+        return named[0]
+    if role in ("user", "item"):
+        head = table.head(2_000).select(named)
+        if all(column.n_unique() == head.n_unique() for column in head):
+            return named[0]
+    return one_column(table, named, role, f"Give --{role}.") or named[0]
+
+
+def _ends_by_guess(table: Table, roles: dict[str, str], free: list[str]) -> dict[str, str]:
+    """The columns for a user or an item that no heading names, where only one reading is left."""
+    unnamed = [role for role in ("user", "item") if role not in roles]
+    if not unnamed:
+        return {}
+    unknown = [column for column in free if _says_nothing(column)]
+    if len(unnamed) == 1 and (hinted := _hinted_at(table, free, unnamed[0])):
+        return {unnamed[0]: _chosen(table, hinted, unnamed[0])}
+    if unnamed == ["user"] and not unknown and _is_file_each(table):
+        return {"user": FILE_NAME}
+    placed = [column for role, column in roles.items() if role != "predicate"]
+    order = [column for column in table.columns if column in free or column in placed]
+    if len(order) > 4:
+        return {}
+    if len(unknown) == len(unnamed) == 1:
+        return {unnamed[0]: unknown[0]}
+    places = dict(zip(("user", "item", "value", "time"), order, strict=False))
+    fits = all(places.get(role) == roles[role] for role in ("user", "item") if role in roles)
+    guessed = {role: places.get(role, "") for role in unnamed}
+    is_open = all(
+        column in unknown or (column in free and _may_name(column, role)) for role, column in guessed.items()
+    )
+    return guessed if fits and is_open else {}
+
+
+def _says_nothing(column: str) -> bool:
+    known = (name for names in (*ROLES.values(), _CONTENT, _PERSON, ["id"]) for name in names)
+    name = stem(re.sub(r"(?<=[A-Za-z]{4})[ _.-]*\d+$", "", column))
+    return (name not in known or name in WEAK) and not _NO_ANSWER.match(plain(column))
+
+
+def _may_name(column: str, role: str) -> bool:
+    return stem(column) in ("id", *(_PERSON if role == "user" else _CONTENT))
+
+
+def _hinted_at(table: Table, free: list[str], role: str) -> list[str]:
+    """An `id` that repeats, else a person's name or an item's content. Other ids may number the rows."""
+    head = table.head(2_000)
+    ids = [column for column in free if plain(column) == "id"]
+    named = [column for column in free if _may_name(column, role) and column not in ids]
+    if role == "user":
+        return named
+    repeating = [column for column in (*ids, *named) if head[column].n_unique() < head.height]
+    if repeating and repeating[0] in ids:
+        return ids
+    return repeating or ([*ids, *named] if named or not any(map(_says_nothing, free)) else [])
+
+
+def _is_file_each(table: Table) -> bool:
+    table.head(1)  # which finds a folder's first part
+    return bool(table.parts) and not _PART.search(table.parts[0][1].removeprefix(table.name))
+
+
+def _may_be_value(table: Table, column: str) -> bool:
+    cells = table.head(200)[column]
+    is_id = re.search(r"(^|[\W_])(?i:id)$|[a-z]I[dD]$", column)
+    return _says_nothing(column) and not is_id and parse_numbers(cells, ",").count() > 0.9 * len(cells)
+
+
+def _undecided(table: Table, candidates: Sequence[str], what: str, hint: str) -> InputError:
     return InputError(
-        f"Cannot tell which column of {table.name} holds the {roles[0]}.",
-        f"Give --{' and --'.join(roles)}, or --layout wide if each column is an item. {table.listing()}",
+        f"Cannot tell which column of {table.name} holds the {what}: it could be {some(candidates, 20)}.",
+        hint,
     )
 
 
-def _holds_numbers(table: Table, column: str) -> bool:
-    cells = table.head(200)[column]
-    return parse_numbers(cells, ",").count() > 0.9 * len(cells)
+def _unknown_roles(table: Table, roles: list[str]) -> InputError:
+    files = f" If each file is one person's, give --user '{FILE_NAME}'." if roles == ["user"] else ""
+    return InputError(
+        f"Cannot tell which column of {table.name} holds the {roles[0]}.",
+        f"Give --{' and --'.join(roles)}, or --layout wide if each column is an item or a person.{files} "
+        f"{table.listing()}",
+    )
 
 
 def _holds_dates(cells: pl.Series) -> bool:
@@ -113,7 +212,7 @@ def _by_order(table: Table, roles: dict[str, str], free: list[str]) -> None:
         )
 
 
-def relation_column(table: Table, columns: list[str], is_graph: bool) -> str | None:
+def _relation_column(table: Table, columns: list[str], is_graph: bool) -> str | None:
     """The second of the first three, if it holds relations. Where that is only likely, it warns instead."""
     if len(columns) not in (3, 4):
         return None

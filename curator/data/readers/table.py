@@ -1,7 +1,8 @@
 """A table from any format, read a batch at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import polars as pl
 
@@ -35,7 +36,13 @@ class Table:
     unit: str = "line"
     title_lines: int = 0
     warnings: list[str] = field(default_factory=list)
-    roles: dict[str, str] = field(default_factory=dict)  # the columns whose meaning the format fixes
+    roles: dict[str, list[str]] = field(default_factory=dict)  # the columns that the format means for each
+    tool: str = ""  # that wrote it, if it is known
+    aside: Sequence[str] = ()  # the columns that are the tool's own bookkeeping
+    is_wide: bool = False
+    is_changed: bool = False  # its rows or columns are no longer the file's own
+    nouns: tuple[str, str] | None = None
+    titles: dict[str, str] = field(default_factory=dict)  # of the columns, from a second header row
     values_optional: bool = False  # a row with no value is still an observation
     domain: Sequence[tuple[pl.Series, pl.Series | None]] = ()  # users and items, whether in a row or not
     skipped: dict[str, int] = field(default_factory=dict)
@@ -75,11 +82,26 @@ class Table:
     def listing(self) -> str:
         if not self.has_header:
             return f"It has no header, so give a position from 1 to {len(self.columns)}."
-        return f"Its columns are: {some(self.columns, 20)}."
+        return f"Its columns are: {some(sorted(self.columns, key=self.aside.__contains__), 20)}."
+
+    def changed(self, change: Callable[[pl.DataFrame], pl.DataFrame], **fields: Any) -> "Table":
+        """This table with each of its batches changed."""
+
+        def batches() -> Iterator[pl.DataFrame]:
+            return (batch for batch in map(change, self.batches()) if batch.height)
+
+        return replace(self, batches=batches, is_changed=True, **fields)
+
+    def warn(self, warning: str) -> None:
+        if warning not in self.warnings:
+            self.warnings.append(warning)
 
     def bad_row(self, line: int, cause: str, hint: str = "Mend that row.") -> InputError:
-        before, name = max((part for part in self.parts if part[0] < line), default=(0, self.name))
+        before, name = self.part_at(line)
         return InputError(f"{name}, {self.unit} {line - before}: {cause}.", hint)
+
+    def part_at(self, line: int) -> tuple[int, str]:
+        return max((part for part in self.parts if part[0] < line), default=(0, self.name))
 
     def _empty(self) -> pl.DataFrame:
         return pl.DataFrame(schema=dict.fromkeys(self.columns, pl.String) | {LINE: pl.Int64})

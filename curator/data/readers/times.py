@@ -1,17 +1,14 @@
-"""A column of times, gathered a batch at a time, as UTC."""
+"""A column of times, as UTC."""
 
 import re
 import warnings
-from collections.abc import Callable
 from datetime import UTC, datetime
 
 import numpy as np
 import polars as pl
 
-from curator.compute.graph.sample import Ints
-from curator.data.readers.arrays import GrowingArray
 from curator.data.readers.numbers import is_blank, parse_numbers
-from curator.data.readers.table import Table, text_of
+from curator.data.readers.table import LINE, Table, text_of
 from curator.errors import InputError
 from curator.text import quoted
 
@@ -23,43 +20,71 @@ _SECOND, _SPREADSHEET_EPOCH = np.timedelta64(1, "s"), np.datetime64("1899-12-30"
 
 
 class TimeColumn:
-    """Epoch numbers and ISO dates are converted at once. Other spellings wait for the whole column."""
+    """How a time is read can depend on its whole column, so every batch is seen before any is read."""
 
-    def __init__(self, time_format: str | None) -> None:
-        self._format = time_format
-        self._are_dates = False
-        self._times = GrowingArray(TIME)
-        self._rest: list[pl.DataFrame] = []
+    def __init__(self, table: Table, heading: str, time_format: str | None) -> None:
+        self._table, self._heading, self._format = table, heading, time_format
+        self._are_numbers, self._may_be_days = not time_format, True
+        self._low, self._high = np.inf, -np.inf  # in seconds
+        self._dates = pl.DataFrame(schema={"text": pl.String, LINE: pl.Int64})  # one of each day and month
 
-    def add(self, cells: pl.Series) -> None:
+    def see(self, cells: pl.Series, lines: pl.Series) -> pl.Series:
+        """Gives what to keep for `read`: the times already, if they are epoch numbers or ISO dates."""
         if isinstance(cells.dtype, pl.Datetime | pl.Date):
-            times = _from_datetimes(cells.cast(pl.Datetime("us", "UTC")))
-            self._are_dates = True
-        else:
-            cells = cells if cells.dtype.is_numeric() and not self._format else text_of(cells)
-            times = self._read_plain(cells)
-            if len(rows := np.flatnonzero(np.isnat(times) & cells.is_not_null().to_numpy())):
-                self._rest.append(
-                    pl.DataFrame({"row": rows + len(self._times), "text": text_of(cells.gather(rows))})
-                )
-        self._times.extend(times)
+            self._are_numbers = False
+            return pl.Series(_from_datetimes(cells.cast(pl.Datetime("us", "UTC"))))
+        cells = cells if cells.dtype.is_numeric() and not self._format else text_of(cells)
+        times = self._read_plain(cells)
+        self._note_numbers(times)
+        rest = _spelled(cells, times, lines)
+        if rest.is_empty():
+            return pl.Series(times)
+        text = rest["text"]
+        if self._are_numbers:
+            self._are_numbers = not np.isnan(numbers := _numbers(text)).any()
+            self._note_numbers(_from_epoch(numbers))
+        dates = pl.concat([self._dates, rest.filter(text.str.contains(_NUMERIC_DATE)).select("text", LINE)])
+        self._dates = dates.filter(pl.col("text").str.head(len("31/12/")).is_first_distinct())
+        return text_of(cells)
 
-    def finish(self, table: Table, column: str, lines: Callable[[], Ints]) -> np.ndarray:
-        times = self._times.finish()
-        if self._rest:
-            rest = pl.concat(self._rest).with_columns(pl.col("text").str.strip_chars())
-            self._read_rest(times, rest.filter(~is_blank(rest["text"])), table, lines())
-        return times if self._format or self._are_dates else _as_days(times, column)
+    def read(self, cells: pl.Series, lines: pl.Series) -> pl.Series:
+        times = self._read_text(cells, lines) if cells.dtype == pl.String else cells.to_numpy()
+        if (
+            self._are_numbers
+            and 20_000 < self._low <= self._high < 80_000
+            and "date" in self._heading.lower()
+        ):
+            times = (_SPREADSHEET_EPOCH + (times - np.datetime64(0, "s")) * 86_400).astype(TIME)
+        elif self._are_numbers and self._may_be_days:
+            times = _as_days(times)
+        return pl.Series("time", times)
 
-    def _read_rest(self, times: np.ndarray, rest: pl.DataFrame, table: Table, lines: Ints) -> None:
+    def _note_numbers(self, times: np.ndarray) -> None:
+        """Numbers are seconds, unless they are all like 20240131 or a spreadsheet's 45322."""
+        if not self._are_numbers or np.isnat(times).all():
+            return
+        low, high = ((bound.reduce(times) - np.datetime64(0, "s")) / _SECOND for bound in (np.fmin, np.fmax))
+        self._low, self._high = min(self._low, low), max(self._high, high)
+        self._may_be_days &= bool(19_000_000 < low <= high < 21_000_000) and np.array_equal(
+            np.isnat(_as_days(times)), np.isnat(times)
+        )
+
+    def _read_text(self, cells: pl.Series, lines: pl.Series) -> np.ndarray:
+        times = self._read_plain(cells)
+        rest = _spelled(cells, times, lines)
         kinds = rest.unique("text", keep="first", maintain_order=True)
-        text, lines = kinds["text"], lines[kinds["row"].to_numpy()]
-        read = self._read_plain(text) if self._format else _read_spelled(text, table, lines)
-        self._are_dates |= bool(text.str.contains(r"\d[-/:]|[a-zA-Z]{2}").any())
+        text = kinds["text"]
+        if self._format:
+            read = self._read_plain(text)
+        else:
+            read = _read_spelled(text, _is_day_first(self._dates["text"], self._table, self._dates[LINE]))
         if len(bad := np.flatnonzero(np.isnat(read))):
-            raise table.bad_row(lines[bad[0]], f"{quoted(text[int(bad[0])])} is not a time", _HINT)
+            raise self._table.bad_row(
+                kinds[LINE][int(bad[0])], f"{quoted(text[int(bad[0])])} is not a time", _HINT
+            )
         rest = rest.join(pl.DataFrame({"text": text, "time": read}), on="text")
         times[rest["row"].to_numpy()] = rest["time"].to_numpy()
+        return times
 
     def _read_plain(self, cells: pl.Series) -> np.ndarray:
         if self._format:
@@ -73,8 +98,21 @@ class TimeColumn:
         if numbers.null_count() < len(cells) or cells.dtype != pl.String:
             return _from_epoch(numbers.to_numpy())
         times = _year_first(cells)
-        self._are_dates |= not np.isnat(times).all()
+        self._are_numbers &= bool(np.isnat(times).all())
         return times
+
+
+def _spelled(cells: pl.Series, times: np.ndarray, lines: pl.Series) -> pl.DataFrame:
+    """The `row`, `text` and line of each cell that is filled but gave no time."""
+    rows = np.flatnonzero(np.isnat(times) & cells.is_not_null().to_numpy())
+    text = text_of(cells.gather(rows)).str.strip_chars()
+    return pl.DataFrame({"row": rows, "text": text, LINE: lines.gather(rows).cast(pl.Int64)}).filter(
+        ~is_blank(text)
+    )
+
+
+def _numbers(text: pl.Series) -> np.ndarray:
+    return parse_numbers(text, "," if text.str.contains(r"^\d+,\d+$").any() else ".").to_numpy()
 
 
 def _year_first(text: pl.Series) -> np.ndarray:
@@ -98,16 +136,9 @@ def _from_epoch(numbers: np.ndarray) -> np.ndarray:
     return times
 
 
-def _as_days(times: np.ndarray, column: str) -> np.ndarray:
-    """Numbers that were read as seconds, as dates if they are all like 20240131 or a spreadsheet's 45322."""
-    low, high = ((bound.reduce(times) - np.datetime64(0, "s")) / _SECOND for bound in (np.fmin, np.fmax))
-    if 20_000 < low <= high < 80_000 and "date" in column.lower():
-        return (_SPREADSHEET_EPOCH + (times - np.datetime64(0, "s")) * 86_400).astype(TIME)
-    if 19_000_000 < low <= high < 21_000_000:
-        seconds = pl.Series(times).dt.epoch("s")
-        dates = _parsed(seconds.cast(pl.String), "%Y%m%d")
-        return dates if np.array_equal(np.isnat(dates), np.isnat(times)) else times
-    return times
+def _as_days(times: np.ndarray) -> np.ndarray:
+    """The dates that numbers such as 20240131 mean, which were read as seconds."""
+    return _parsed(pl.Series(times).dt.epoch("s").cast(pl.String), "%Y%m%d")
 
 
 def _parsed(text: pl.Series, spelling: str | None) -> np.ndarray:
@@ -115,12 +146,11 @@ def _parsed(text: pl.Series, spelling: str | None) -> np.ndarray:
     return _from_datetimes(text.str.to_datetime(spelling, time_unit="us", time_zone="UTC", strict=False))
 
 
-def _read_spelled(text: pl.Series, table: Table, lines: Ints) -> np.ndarray:
-    day_first = _is_day_first(text, table, lines)
+def _read_spelled(text: pl.Series, day_first: bool) -> np.ndarray:
     order = "${4}-${3}-${1}" if day_first else "${4}-${1}-${3}"
     in_full = text.str.replace(r"^(\d{1,2})([-/.])(\d{1,2})[-/.](\d{4})\b", order)
     times = _year_first(in_full)
-    numbers = parse_numbers(text, "," if text.str.contains(r"^\d+,\d+$").any() else ".").to_numpy()
+    numbers = _numbers(text)
     times = np.where(np.isnan(numbers), times, _from_epoch(numbers))
     for row in np.flatnonzero(np.isnat(times) & np.isnan(numbers)):
         times[row] = _read_one(text[int(row)], day_first)
@@ -129,7 +159,7 @@ def _read_spelled(text: pl.Series, table: Table, lines: Ints) -> np.ndarray:
     return times
 
 
-def _is_day_first(text: pl.Series, table: Table, lines: Ints) -> bool:
+def _is_day_first(text: pl.Series, table: Table, lines: pl.Series) -> bool:
     first, second = (text.str.extract(_NUMERIC_DATE, group).cast(pl.Int64, strict=False) for group in (1, 3))
     if (first > 12).any() or (second > 12).any():
         return bool((first > 12).any())

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from curator.data.readers.headers import is_number
 from curator.data.readers.layouts import Batch, Layout
-from curator.data.readers.names import ROLES, first_named, is_index, plain
+from curator.data.readers.names import ROLES, USER_NOUNS, best_named, first_named, is_index, names_side, plain
 from curator.data.readers.numbers import is_blank, parse_numbers
 from curator.data.readers.options import ImportOptions
 from curator.data.readers.roles import usable_columns
@@ -17,57 +16,104 @@ from curator.data.readers.table import LINE, Table, text_of
 from curator.errors import InputError
 from curator.text import quoted, some
 
-# What Polis writes before the comments in participants-votes.csv.
-_POLIS_SUMMARY = {"xid", "groupid", "ncomments", "nvotes", "nagree", "ndisagree"}
 _PEOPLE = ("email", "emailaddress", "name", "yourname", "fullname")
+_ONE_OF_THE_PEOPLE = re.compile(
+    rf"(?i:{'|'.join(USER_NOUNS)}|ann|annot|expert)([ _.-]*\d+|[ _.-][A-Za-z]|[A-Z])"
+)
+_ABOUT_THE_ITEM = re.compile(
+    r"(?i)(id|text|title|sentence|prompt|url|file ?name|truth"
+    r"|(gold|true|majority|consensus|final|ground)[ _]?(label|truth)?)"
+)
+_ABOUT_THE_PERSON = re.compile(
+    r"(?i)(^|[\W_])(name|username|e-?mail( address)?|id|timestamp|time|date|submitted( at)?|ip( address)?|age"
+    r"|duration|progress|total|comments?|remarks?|notes?)\W*$"
+)
+_MOMENT = r"^(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})\b"
+_NO_ANSWER = rf"{_MOMENT}|^\S+@\S+\.\w+$|^\d+(\.\d+)? / \d+$"  # a time, an address, or a quiz's score
 
 
-def is_polis_matrix(table: Table) -> bool:
-    return {"participant", "nvotes", "nagree"} <= {plain(column) for column in table.columns[:8]}
+def is_wide(table: Table, options: ImportOptions) -> bool:
+    """By the options, by the tool that wrote it, or by headings such as item, annotator_1, annotator_2."""
+    if options.layout or options.value is not None or not table.has_header:
+        return options.layout == "wide"
+    if table.is_wide:
+        return options.item is None
+    has_roles = options.user is not None or any(best_named(table.columns, role) for role in ("value", "user"))
+    is_numbered = len(_people(table.columns)) > 1 and options.graph == "bipartite"
+    return is_numbered and not has_roles and _item_column(table, table.columns, options) is not None
 
 
 def wide_layout(table: Table, options: ImportOptions) -> Layout:
-    for role in ("item", "value", "time", "predicate"):
+    for role in ("value", "time", "predicate"):
         if getattr(options, role) is not None:
             raise InputError(
                 f"--{role} has no meaning in a wide table.", "Leave it out, or give --layout long."
             )
-    table, titles, others = without_extra_headers(table) if len(table.columns) < 2_000 else (table, {}, [])
+    if options.user is not None and options.item is not None:
+        raise InputError(
+            "A wide table has only one column of ids.",
+            "Give --user if its rows are users, or --item if they are items.",
+        )
     columns = usable_columns(table, options)
-    polis = is_polis_matrix(table)
-    if polis:
-        columns = [column for column in columns if plain(column) not in _POLIS_SUMMARY]
-    user = table.column(options.user, "--user") if options.user is not None else _id_column(table, columns)
-    others += [user or "", *filter(is_index, columns[:1])]
-    items = [column for column in columns if column not in others]
-    items = item_columns(table, items, options.classes, tuple(options.missing)) if items else items
-    if not items:
-        raise InputError(f"{table.name} has no columns of items.", "Check the separator and --skip-columns.")
+    if id_column := _item_column(table, columns, options):
+        role, across = (
+            "item",
+            _people(columns) or [name for name in columns if not _ABOUT_THE_ITEM.fullmatch(name)],
+        )
+    else:
+        role, across = "user", [name for name in columns if name.partition(" - ")[2] not in table.columns]
+        id_column = (
+            _id_column(table, columns) if options.user is None else table.column(options.user, "--user")
+        )
+    across = [name for name in across if name != id_column and not (name == columns[0] and is_index(name))]
+    across = _answer_columns(table, across, options.classes, tuple(options.missing)) if across else across
+    if not across:
+        raise InputError(
+            f"{table.name} has no columns of answers.", "Check the separator and --skip-columns."
+        )
     for position, column in enumerate(table.columns, start=1):
-        if column.endswith(f"#{position}") and column in items:
+        if column.endswith(f"#{position}") and column in across:
             problem = "has no heading" if column.startswith("#") else "repeats an earlier heading"
             raise InputError(
                 f"Column {position} of {table.name} {problem}.", "Mend it, or give --skip-columns."
             )
-    ids = pl.Series(items if table.has_header else [str(place + 1) for place in range(len(items))])
-    used = {user, *items}
-    unused = [column for column in table.columns if column not in used]
-    batches = _wide_batches(table, user, items, ids)
+    ids = pl.Series(across if table.has_header else [str(place + 1) for place in range(len(across))])
+    used = {id_column, *across}
     return Layout(
         "wide",
         table,
-        batches,
-        {"user": user} if user else {},
-        unused,
-        ("voters", "comments") if polis else None,
-        {item: titles[item] for item in items if item in titles},
+        _wide_batches(table, role, id_column, across, ids),
+        {role: id_column} if id_column else {},
+        [column for column in table.columns if column not in used],
+        "label" if role == "item" else "",
+        {item: table.titles[item] for item in across if item in table.titles},
     )
+
+
+def _people(columns: list[str]) -> list[str]:
+    return [column for column in columns if _ONE_OF_THE_PEOPLE.fullmatch(column)]
+
+
+def _item_column(table: Table, columns: list[str], options: ImportOptions) -> str | None:
+    """The column of items, if the rows are items: its heading says so, or the others' name people."""
+    if options.item is not None:
+        return table.column(options.item, "--item")
+    if options.user is not None or not table.has_header or table.is_wide:
+        return None
+    columns = [column for column in columns if not is_index(column)]
+    if len(people := _people(columns)) > 1:
+        others = [column for column in columns if column not in people]
+        if best_named(others, "user"):
+            return None
+        return next(iter(best_named(others, "item") or [name for name in others if name == columns[0]]), None)
+    is_item = columns and names_side(columns[0], "items") and not best_named(columns[:50], "user")
+    return columns[0] if is_item and table.head(200)[columns[0]].is_unique().all() else None
 
 
 def _id_column(table: Table, columns: list[str]) -> str | None:
     """The first column if it is named as ids, or holds what the others do not."""
     named = first_named(columns[:2], (*ROLES["user"], "id", "name")) or first_named(columns, ["user"])
-    if table.has_header and (named := table.roles.get("user", named)):
+    if table.has_header and (named := next(iter(table.roles.get("user", ())), named)):
         return named
     if len(columns) < 2:
         return None
@@ -79,7 +125,7 @@ def _id_column(table: Table, columns: list[str]) -> str | None:
         map(is_number, head[named].fill_null("0"))
     ):
         return named
-    if len(columns) > 2 and holds_moments(head[columns[0]]) and _names_rows(head, columns[1], columns[2:50]):
+    if len(columns) > 2 and _holds_moments(head[columns[0]]) and _names_rows(head, columns[1], columns[2:50]):
         return columns[1]
     first = head[columns[0]]
     if table.has_header and (is_index(columns[0]) or plain(columns[0]).endswith("id")):
@@ -99,72 +145,33 @@ def _names_rows(head: pl.DataFrame, column: str, others: list[str]) -> bool:
     return is_words and names.is_unique().all() and answers.isdisjoint(names)
 
 
-def _wide_batches(table: Table, user: str | None, items: list[str], ids: pl.Series) -> Iterator[Batch]:
-    done = 0
+def _wide_batches(
+    table: Table, role: str, id_column: str | None, across: list[str], ids: pl.Series
+) -> Iterator[Batch]:
+    """`role` is that of the rows. `ids` are those of the columns `across`."""
+    done, other = 0, "item" if role == "user" else "user"
     for batch in table.batches():
-        users = text_of(batch[user] if user else pl.Series(np.arange(done, done + batch.height) + 1))
+        own = text_of(batch[id_column] if id_column else pl.Series(np.arange(done, done + batch.height) + 1))
         done += batch.height
-        columns = [batch[item] for item in items]
+        columns = [batch[name] for name in across]
         as_numbers = all(column.dtype.is_numeric() for column in columns)
         cells = pl.concat([column.cast(pl.Float64) if as_numbers else text_of(column) for column in columns])
-        filled = cells.is_not_null().to_numpy().reshape(len(items), batch.height)
+        filled = cells.is_not_null().to_numpy().reshape(len(across), batch.height)
         rows, places = np.nonzero(filled.T)
         frame = {
-            "user": users.gather(rows),
-            "item": ids.gather(places),
+            role: own.gather(rows),
+            other: ids.gather(places),
             "value": cells.rechunk().gather(places * batch.height + rows),
             LINE: batch[LINE].gather(rows),
         }
-        yield Batch(pl.DataFrame(frame), users, ids)
+        yield Batch(pl.DataFrame(frame), **{f"{role}s": own, f"{other}s": ids})
 
 
-_QUALTRICS = {
-    "startdate", "enddate", "status", "ipaddress", "progress", "durationinseconds", "finished",
-    "recipientlastname", "recipientfirstname", "recipientemail", "externalreference", "locationlatitude",
-    "locationlongitude", "distributionchannel", "userlanguage", "responseset", "recordeddate",
-}  # fmt: skip
-_ABOUT_THE_PERSON = re.compile(
-    r"(?i)(^|[\W_])(name|username|e-?mail( address)?|id|timestamp|time|date|submitted( at)?|ip( address)?|age"
-    r"|duration|progress|total|comments?|remarks?|notes?)\W*$"
-)
-_MOMENT = r"^(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})\b"
-_MOMENT_OR_ADDRESS = rf"{_MOMENT}|^\S+@\S+\.\w+$"
-
-
-def is_qualtrics(table: Table) -> bool:
-    names = {plain(column) for column in table.columns[:30]}
-    return (
-        "responseid" in names and not names.isdisjoint(_QUALTRICS) and not first_named(names, ROLES["item"])
-    )
-
-
-def without_extra_headers(table: Table) -> tuple[Table, dict[str, str], list[str]]:
-    """A Qualtrics export's answers, each column's title, and the columns that are no questions."""
-    head = table.head(2)
-    tagged = head.to_series(0).str.starts_with('{"ImportId"').arg_true()
-    tags = tagged[0] if len(tagged) else None
-    user = next((column for column in table.columns if plain(column) == "responseid"), None)
-    has_titles = tags == 1 or bool(user and head.height and plain(head[user][0] or "") == "responseid")
-    titles = {name: head[name][0] for name in table.columns if has_titles and head[name][0]}
-    others = [name for name in table.columns if plain(name) in _QUALTRICS]
-    if tags is not None:
-        others = [name for name in table.columns if not re.search(r'"(\d+_)?QID', head[name][tags] or "")]
-    elif not is_qualtrics(table):
-        return table, {}, []
-    last = head[LINE][tags or 0] if has_titles or tags is not None else 0
-
-    def batches() -> Iterator[pl.DataFrame]:
-        return (rest for batch in table.batches() if (rest := batch.filter(pl.col(LINE) > last)).height)
-
-    answers = replace(table, batches=batches, form="a Qualtrics export", roles={"user": user} if user else {})
-    return answers, titles, others
-
-
-def holds_moments(cells: pl.Series) -> bool:
+def _holds_moments(cells: pl.Series) -> bool:
     return cells.count() > 0 and bool(cells.str.contains(_MOMENT).all())
 
 
-def item_columns(table: Table, columns: list[str], may_mix: bool, missing: tuple[str, ...]) -> list[str]:
+def _answer_columns(table: Table, columns: list[str], may_mix: bool, missing: tuple[str, ...]) -> list[str]:
     """Less those that hold times or addresses, or whose heading and cells both set them apart."""
     if not table.has_header or len(columns) > 2_000:
         return columns
@@ -184,7 +191,7 @@ def item_columns(table: Table, columns: list[str], may_mix: bool, missing: tuple
     ).fill_null(False)
     cells = cells.with_columns(alone=pl.col("cell").is_unique() & pl.col("number").is_null())
     kinds = cells.group_by("column", maintain_order=True).agg(
-        apart=pl.col("cell").str.contains(_MOMENT_OR_ADDRESS).all()
+        apart=pl.col("cell").str.contains(_NO_ANSWER).all()
         | (pl.col("column").is_in(named).all() & (is_usual.mean() < 0.5) & (answers.height > 0)),
         numeric=pl.col("number").is_not_null().mean(),
         unshared=pl.col("alone").all() & (pl.len() > 2),

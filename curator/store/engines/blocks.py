@@ -1,18 +1,25 @@
 """Distinct pairs in blocks. An engine only says where the blocks lie, and takes a function to them."""
 
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
+import duckdb
 import numpy as np
+import polars as pl
 
-from curator.compute.graph.sample import Ints, Kind, distinct, pair_keys, pieces
-from curator.store.engines.disk import DiskArray
-from curator.store.engines.threads import two_at_a_time
+from curator.compute.graph.sample import Ints, Kind, pair_keys
+from curator.errors import StoreError
+from curator.store.access import SETTINGS
+from curator.store.engines.spool import Spool
+
+if TYPE_CHECKING:
+    from curator.store.engines.engine import Engine
 
 Found = TypeVar("Found")
 Visit = Callable[[Ints, Ints], Found]
-_SAMPLED = 256
+_LEAST_SORTING_MB, _MB_PER_THREAD = 40, 100
 
 
 class Blocks(Protocol):
@@ -24,40 +31,50 @@ class Blocks(Protocol):
 class DiskBlocks:
     """In order of user and then item."""
 
-    keys: DiskArray
-    rows: int
+    spool: Spool
 
     @classmethod
-    def of(cls, pairs: Iterable[tuple[Ints, Ints]], kind: Kind, rows: int) -> "DiskBlocks":
+    def of(cls, pairs: Iterable[tuple[Ints, Ints]], kind: Kind, engine: "Engine") -> "DiskBlocks":
         """From batches in any order, dropping repeats and an undirected graph's loops."""
-        runs, places, samples = DiskArray(np.int64), [], [np.zeros(0, np.int64)]
-        in_order, last = True, -1
-        for run in two_at_a_time(lambda batch: _ascending(pair_keys(*batch, kind)), pairs):
-            if len(run):
-                in_order, last = in_order and run[0] > last, run[-1]
-            places.append(slice(len(runs), len(runs) + len(run)))
-            samples.append(run[::_SAMPLED].copy())
-            runs.extend(run)
+        given, in_order, last = Spool(engine), True, -1
+        for users, items in pairs:
+            keys = pair_keys(users, items, kind)
+            if len(keys := keys[keys >= 0]):
+                in_order, last = in_order and (np.diff(keys, prepend=last) > 0).all(), keys[-1]
+                given.append(pl.DataFrame({"key": keys}))
         if in_order:  # as from a project's cache
-            return cls(runs, rows)
-        # Samples cut the keys into ranges that each fit, and every run gives its part of each.
-        step = max(1, 2 * rows // _SAMPLED)
-        bounds = np.r_[0, np.sort(np.concatenate(samples))[step::step], np.iinfo(np.int64).max]
-        cuts: list[Any] = [place.start + np.searchsorted(runs[place], bounds) for place in places]
-        keys = DiskArray(np.int64)
+            return cls(given)
+        distinct, last = Spool(engine), -1
+        for keys in _sorted(given, engine):
+            distinct.append(pl.DataFrame({"key": keys[np.diff(keys, prepend=last) > 0]}))
+            last = keys[-1]
+        return cls(distinct)
 
-        def merged(part: int) -> Ints:
-            return distinct(np.concatenate([runs[cut[part] : cut[part + 1]] for cut in cuts]))
-
-        for part in two_at_a_time(merged, range(len(bounds) - 1)):
-            keys.extend(part)
-        return cls(keys, rows)
+    def each(self) -> Iterator[Ints]:
+        return (batch["key"].to_numpy() for batch in self.spool)
 
     def visit(self, function: Visit[Found]) -> Iterator[Found]:
-        for part in pieces(len(self.keys), self.rows):
-            keys = self.keys[part]
-            yield function(keys >> 32, keys & 0xFFFFFFFF)
+        return (function(keys >> 32, keys & 0xFFFFFFFF) for keys in self.each())
 
 
-def _ascending(keys: Ints) -> Ints:
-    return keys if (np.diff(keys, prepend=-1) > 0).all() else distinct(keys[keys >= 0])
+def _sorted(keys: Spool, engine: "Engine") -> Iterator[Ints]:
+    """By a DuckDB of its own, which takes a third of the spare memory and spills the rest."""
+    import pyarrow as pa
+
+    megabytes = max(_LEAST_SORTING_MB, engine.spare // 3 >> 20)
+    batches = (batch for frame in keys for batch in frame.to_arrow().to_batches())
+    with tempfile.TemporaryDirectory(prefix="curator-") as scratch:
+        limits = {"memory_limit": f"{megabytes}MiB", "threads": min(4, 1 + megabytes // _MB_PER_THREAD)}
+        try:
+            with duckdb.connect(config=SETTINGS | limits | {"temp_directory": scratch}) as sorter:
+                unsorted = sorter.from_arrow(
+                    pa.RecordBatchReader.from_batches(pa.schema({"key": pa.int64()}), batches)
+                )
+                for batch in unsorted.order("key").to_arrow_reader(engine.rows):
+                    engine.on_block()
+                    yield np.from_dlpack(batch[0])
+        except (duckdb.IOException, duckdb.OutOfMemoryException, OSError) as error:
+            raise StoreError(
+                f"Cannot sort the pairs in {tempfile.gettempdir()}: {str(error).splitlines()[0]}",
+                "Free some space there, name another folder in TMPDIR, or allow more --memory.",
+            ) from error

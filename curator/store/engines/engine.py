@@ -5,7 +5,6 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,15 +12,15 @@ import numpy as np
 
 from curator.compute.graph.sample import Ints, Kind, SampleGraph
 from curator.control import OnProgress, Progress, StopSignal, raise_if_stopped
+from curator.data.options import LEAST_MEMORY, EngineOptions
 from curator.errors import InputError
 from curator.notices import notice
+from curator.options import checked, declared
 from curator.store.engines.spark_session import started
 
 if TYPE_CHECKING:
     from curator.store.engines.blocks import Blocks
 
-ENGINES = ("local", "spark")
-LEAST_MEMORY = 300  # Python and the libraries take two thirds of it.
 ROW_GROUP = 122_880  # DuckDB's
 MB = 1 << 20
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
@@ -42,17 +41,14 @@ class Engine:
     on_block: Callable[[], None] = field(default=lambda: None, repr=False)  # may raise to stop
 
     def __post_init__(self) -> None:
-        if self.name not in ENGINES:
-            raise InputError(f"--engine is {self.name!r}.", "Give local or spark.")
+        given = (
+            {}
+            if (self.memory, self.name) == (None, "local")
+            else checked(declared(EngineOptions), {"memory": self.memory, "engine": self.name})
+        )
+        self.memory, self.name = given.get("memory"), given.get("engine", "local")
         if self.master is not None and not self.is_spark:
             raise InputError("--master names a Spark cluster.", "Give --engine spark with it.")
-        if self.memory is not None and not (
-            isinstance(self.memory, Real) and LEAST_MEMORY <= self.memory < 2**40
-        ):
-            raise InputError(
-                f"--memory is {self.memory!r}.",
-                f"Give the megabytes that the whole process may use, {LEAST_MEMORY} or more.",
-            )
         if self.memory is not None:
             share_one_heap()
 
@@ -95,7 +91,7 @@ class Engine:
         from curator.store.engines.blocks import DiskBlocks
         from curator.store.engines.streamed import StreamedGraph
 
-        on_disk = DiskBlocks.of(pairs, kind, self.rows)
+        on_disk = DiskBlocks.of(pairs, kind, self)
         if not self.is_spark:
             return StreamedGraph(kind, num_users, num_items, on_disk, self)
         session = self.spark()

@@ -13,7 +13,6 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 
 from curator.compute.graph.sample import Ints, distinct, pieces
-from curator.store.engines.threads import sort_in_place
 from curator.store.engines.visits import GONE, IN_BAND, STANDING
 
 NEVER = np.iinfo(np.int32).max
@@ -97,7 +96,7 @@ class _Neighbours:
             self._keys[filled : filled + len(keys)] = keys
             filled += len(keys)
         assert filled == len(self._keys), "The pairs changed between two passes."
-        sort_in_place(self._keys)
+        self._keys.sort()
 
     def of(self, nodes: Ints) -> Iterator[Ints]:
         """Those of all these nodes, in batches."""

@@ -8,7 +8,6 @@ from typing import Any
 import polars as pl
 from pyspark import StorageLevel
 
-from curator.compute.graph.sample import pieces
 from curator.store.engines import visits
 from curator.store.engines.blocks import DiskBlocks, Found, Visit
 from curator.store.engines.spark_session import explained, started
@@ -29,9 +28,9 @@ class SparkBlocks:
     @classmethod
     def sent(cls, session: Any, blocks: DiskBlocks) -> "SparkBlocks":
         """Through Spark's driver, which holds them at eight bytes a pair. They keep their order."""
-        parts, context = pieces(len(blocks.keys), blocks.rows), session.sparkContext
+        context = session.sparkContext
         with explained():
-            sent = [context.parallelize([blocks.keys[part].tobytes()], 1) for part in parts]
+            sent = [context.parallelize([keys.tobytes()], 1) for keys in blocks.each()]
             return cls._kept(context.union(sent) if sent else context.emptyRDD())
 
     @classmethod
