@@ -7,7 +7,7 @@ from curator.commands.data import DataVerbs
 from curator.commands.dump import DumpCommands
 from curator.commands.plan import PlanVerbs
 from curator.commands.results import ResultsCommands
-from curator.commands.serving import ServingVerbs
+from curator.commands.serving import ServingCommands
 from curator.commands.verdict import VerdictCommands
 from curator.commands.worlds import WorldsVerbs
 
@@ -20,7 +20,7 @@ class Project(
     PlanVerbs,
     WorldsVerbs,
     CampaignVerbs,
-    ServingVerbs,
+    ServingCommands,
     ResultsCommands,
     VerdictCommands,
 ):

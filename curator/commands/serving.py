@@ -29,7 +29,7 @@ _FOR_FIXED_PLANS = ("coverage", "pin", "pin_task", "strike", "recruits")
 _FOR_FORECASTS = ("response_rate", "dropout", "assurance", "later_budget")
 
 
-class ServingVerbs(ProjectBase):
+class ServingCommands(ProjectBase):
     @command("links", Stage.ASK, Takes.PROJECT, is_one_change=True)
     def links(
         self,
@@ -126,12 +126,12 @@ class ServingVerbs(ProjectBase):
     Takes.PROJECT,
     help="Put the open tasks to people on the web, each at their own link. "
     "An introduction, consent, languages and joining are set in NAME.serve.toml beside NAME.duckdb.",
-    options_of=[ServingVerbs.serve],
+    options_of=[ServingCommands.serve],
     without=_FOR_FIXED_PLANS + _FOR_FORECASTS,
     runs_until_stopped=True,
 )
 def serve(
-    project: ServingVerbs,
+    project: ServingCommands,
     show: Show,
     stop: StopSignal,
     example_settings: Annotated[

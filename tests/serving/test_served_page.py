@@ -323,7 +323,7 @@ def test_a_walk_in_joins_and_the_organiser_sees_and_removes_them(page, browser, 
 
 
 def test_live_questions_wait_for_a_press_and_then_for_the_connection(page, tmp_path):
-    project = project_of([("u", "a", 1), ("v", "b", 5), ("v", "d", 2)], tmp_path / "p.duckdb")
+    project = project_of([("u", "z", 1), ("v", "a", 1), ("v", "b", 5), ("v", "d", 2)], tmp_path / "p.duckdb")
     add_plan(project, [])
     dispatcher = TwoItems()
     with running(project, dispatch=lambda _: dispatcher) as server:

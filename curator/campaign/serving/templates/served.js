@@ -158,7 +158,7 @@ async function change(path, button) {
 byId("start").addEventListener("click", async ({ target }) => {
   if (state.needs_consent && !(await change("/consent", target))) return;
   outbox.send();
-  resume();
+  startAsking();
 });
 byId("rejoin").addEventListener("click", ({ target }) => change("/rejoin", target));
 byId("withdraw").addEventListener("click", ({ target }) => change("/withdraw", target));
