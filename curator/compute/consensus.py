@@ -136,7 +136,9 @@ def majority(labels: CrowdLabels) -> Consensus:
     """The commonest label. A tie goes to the side whose workers agree more often with others."""
     votes, right = labels.votes, labels.pooled_accuracy
     if np.isnan(right):
-        return Consensus(labels, votes, np.full(len(votes), np.nan), np.full(labels.num_workers, np.nan))
+        return Consensus(
+            labels, votes * 1.0, np.full(len(votes), np.nan), np.full(labels.num_workers, np.nan)
+        )
     accuracy = _worker_accuracy(labels, _normalised(votes * _vote_weight(labels))[0])
     backing = np.zeros(votes.shape)
     np.add.at(backing, (labels.items, labels.classes), accuracy[labels.workers] - right)
@@ -162,7 +164,7 @@ def dawid_skene(labels: CrowdLabels) -> Consensus:
         best = _best_fit(labels, habits)
         evidence = (best + _judged_elsewhere(labels, habits, _normalised(best)[0])) / 2
     # Habits that were fitted to few labels are partly noise.
-    return Consensus(labels, evidence, _credit(labels, PRIOR_LABELS / max(per_class, 1)), accuracy)
+    return Consensus(labels, evidence, _credit(labels, PRIOR_LABELS / max(float(per_class), 1)), accuracy)
 
 
 def nominal_alpha(items: Ints, classes: Ints) -> float | None:

@@ -144,6 +144,20 @@ def test_a_unanimous_mean_is_given_as_a_range(tmp_path):
     assert cells(card_of(project, tmp_path, audience="council"), "x")[0].startswith("between 4.20 and 5.00")
 
 
+def test_a_few_peoples_own_words_are_not_published(tmp_path):
+    (project := Project()).import_(
+        pl.DataFrame(
+            {
+                "user": range(40),
+                "item": ["x"] * 30 + ["y"] * 10,
+                "value": [f"words {min(n, 33)}" for n in range(40)],
+            }
+        )
+    )
+    card = card_of(project, tmp_path, audience="council")
+    assert re.findall(r"words \d+", card) == ["words 33"] and "no common answer" in card
+
+
 def test_an_unheard_group_is_named_and_support_is_parted_from_rejection(tmp_path):
     votes = {"liked": "aaaaadp" * 2 + "a", "loathed": "dddddap" * 2, "split": "aaaaadp" + "dddddap"}
     project = conversation(votes, ["east"] * 7 + ["west"] * 7 + ["hills"] * 6)

@@ -110,9 +110,16 @@ class PublicResults:
             return "withheld" if item in withheld else "too few"
         size = row["answers"] + row["veiled"]
         answers = count(size, "answers") + (f" {DAGGER}" if row["grown"] else "")
+        if self.results.method != "mean" and (self.answers.scale.is_text or not self.results._by_shares):
+            # Such an answer may be someone's own words.
+            is_common = row["commonest"] >= FEWEST_PEOPLE
+            return SharesCell(
+                f"most often {self.results.name_of(row['result'])}" if is_common else "no common answer",
+                answers,
+            )
         if self.results._by_shares:
             return _shares_cell(row, self.answers.names, answers)
-        if not row["veiled"] or self.answers.span is None or self.results.method != "mean":
+        if not row["veiled"] or self.answers.span is None:
             return SharesCell(self.results.phrase(dict(row, too_few=False)), answers)
         ends = ((row["result"] * row["answers"] + row["veiled"] * end) / size for end in self.answers.span)
         return SharesCell("between {} and {}".format(*in_like_digits(*ends)), answers)
@@ -177,9 +184,11 @@ def _disclosed(
 
     def cells(rows: Ints, grown: Mask | None = None, withheld: Mask | None = None) -> Cells:
         is_own = np.bincount(rows, minlength=len(answers)) > 0
-        known = tally(
-            answers.among(is_own & ~is_veiled & (per_item(rows) >= FEWEST_PEOPLE)[answers.items]), method
-        )
+        counted = answers.among(is_own & ~is_veiled & (per_item(rows) >= FEWEST_PEOPLE)[answers.items])
+        known = tally(counted, method)
+        if method != "mean":
+            votes = pl.DataFrame({"row": counted.items, "class": counted.classes}).group_by(pl.all()).len()
+            known = known.with_columns(commonest=votes.group_by("row").max().sort("row")["len"])
         at = known["row"].to_numpy()
         known = known.with_columns(
             item=ids[at],
@@ -206,7 +215,7 @@ def _keeps_its_majority(answers: AnswerSet, method: str, own: Ints, rows: Ints) 
     sizes = np.bincount(items, minlength=len(own))
     strays = sizes - own
 
-    def on_one_side(totals: Floats) -> Mask:
+    def on_one_side(totals: Floats | Ints) -> Mask:
         """Whether the totals, of answers from 0 to 1, are on the same side of a half without the strays."""
         return (2 * (totals - strays) > own) | (2 * totals < own)
 

@@ -97,6 +97,10 @@ class ItemResults(Result):
             return "-"
         return self._words(row, interval) + ("*" if row.get("too_few") else "")
 
+    def name_of(self, label: Any) -> str:
+        """A label as people know it: Agree for 1."""
+        return self._names.get(label) or self._names[as_value(label)]
+
     def blocks(self) -> Iterator[Block]:
         people, things = self.nouns.values()
         how = _METHODS.get(self.method) or f"as {'shares' if self._by_shares else 'means'} with 95% intervals"
@@ -159,7 +163,7 @@ class ItemResults(Result):
                 mean, low, high = in_like_digits(row["result"], row["low"], row["high"])
                 return f"{mean} ({low} to {high})" if interval else mean
         else:
-            name = self._names.get(row["result"]) or self._names[as_value(row["result"])]
+            name = self.name_of(row["result"])
             if row.get("confidence") is not None:
                 return f"{name}, {min(row['confidence'], 0.99):.0%} sure"
             if "confidence" in row or f"share:{name}" not in row:
@@ -204,13 +208,13 @@ class ItemResults(Result):
                 "No item has two labels, so nothing measures the workers, and there is no confidence."
             )
         elif "confidence" in self.items:
+            mean, unsure = confidence.to_numpy().mean(), int((confidence < SURE).sum())
             basis = (
                 "It is fitted to the gold items." if self.gold else "Without gold items it is kept cautious."
             )
             yield Sentence(
-                f"Confidence is the estimated chance that a label is right. It is {confidence.mean():.0%} on "  # type: ignore[str-bytes-safe]
-                f"average, and under {SURE:.0%} for {count((confidence < SURE).sum(), self.nouns['items'])}. "
-                + basis
+                f"Confidence is the estimated chance that a label is right. It is {mean:.0%} on "
+                f"average, and under {SURE:.0%} for {count(unsure, self.nouns['items'])}. " + basis
             )
         if gold := self.gold:
             yield Sentence(
@@ -233,8 +237,8 @@ class ItemResults(Result):
             )
             text = f"A star marks fewer than {enough} answers, too few to trust: {count(few, things)}{empty}."
             yield Sentence(text, private=True)
-        if "moderation" in self.items and (held := (self.items["moderation"] != ACCEPTED).sum()):
-            rejected = (self.items["moderation"] == REJECTED).sum()
+        if "moderation" in self.items and (held := int((self.items["moderation"] != ACCEPTED).sum())):
+            rejected = len(self.items.filter(moderation=REJECTED))
             yield Sentence(
                 f"Moderators rejected {count(rejected, things)}, and have not seen {held - rejected:,}. "
                 "These are marked here, and left out of reports.",
