@@ -139,8 +139,8 @@ def test_a_job_with_no_room_to_spare_is_finished():
 
 
 def test_cut_off_early_it_has_gained_about_as_much_as_the_nearest_item_rule():
-    """The budget is far more than the visitors use, which once made it begin what it could not finish."""
-    problem = problem_of(4, size=300, rank=12, budget=3_000)
+    """The budget is far more than the visitors use, so it must not begin all that the budget would finish."""
+    problem = problem_of(4, size=300, budget=3_000)
     runs = [played(problem, 25, run=run) for run in range(4)]
     live, nearest = (
         sum(problem.gained(run[name].answered).sum() for run in runs) for name in ("live", "nearest-item")
