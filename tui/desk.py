@@ -23,6 +23,24 @@ def declaration(name: str) -> "Command":
     return COMMANDS[name]
 
 
+def spelled(name: str, values: Mapping[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+    """A declared command's values as `command_line` takes them. Those that are defaults are left out."""
+    options, arguments, flags = declaration(name).options, list[Any](), dict[str, Any]()
+    for key, value in values.items():
+        if value is None or value == (option := options[key]).default:
+            continue
+        spellings = [flag.removeprefix("--") for flag in option.flag.split("/")]
+        if option.positional:
+            arguments += value if isinstance(value, list | tuple) else [value]
+        elif option.is_switch and not value and len(spellings) == 2:
+            flags[spellings[1]] = True
+        elif option.has_commas and not isinstance(value, str):
+            flags[spellings[0]] = ",".join(map(str, value))
+        else:
+            flags[spellings[0]] = value
+    return arguments, flags
+
+
 def short_path(path: Path) -> Path:
     """From the working folder, if it lies there."""
     whole = path.absolute()
@@ -59,20 +77,8 @@ class Desk:
         return command_line(verb, *source, *arguments, **({} if self.path else self.options), **keywords)
 
     def line(self, name: str, values: Mapping[str, Any]) -> str:
-        """The line that runs a declared command with these values. Those that are defaults are left out."""
-        options, arguments, flags = declaration(name).options, [], {}
-        for key, value in values.items():
-            if value is None or value == (option := options[key]).default:
-                continue
-            if option.positional:
-                arguments += value if isinstance(value, list | tuple) else [value]
-            elif option.is_switch:
-                flags[option.flag.split("/")[0 if value else -1].removeprefix("--")] = (
-                    bool(value) or "/" in option.flag
-                )
-            else:
-                is_one_word = option.has_commas and not isinstance(value, str)
-                flags[option.flag.removeprefix("--")] = ",".join(map(str, value)) if is_one_word else value
+        """The line that runs a declared command on this project with these values."""
+        arguments, flags = spelled(name, values)
         return self.command(name, *arguments, **flags)
 
     def run(self, name: str, values: Mapping[str, Any], progress: Any = None, stop: Any = None) -> "Result":

@@ -10,9 +10,9 @@ async def test_attributes_are_shown_before_they_are_stored_and_can_be_undone(use
     before = project.audit().users.total
     async with use(library) as user:
         await user.press("A")
-        await user.fill(file="people.csv")
+        await user.fill(data="people.csv", side="users")
         await user.press("enter")
-        assert "New, with no observations: 1" in user.text
+        assert "1 reader would join the domain" in user.text
         assert project.audit().users.total == before
         await user.press("enter")
         assert project.audit().users.total == before + 1
@@ -48,7 +48,7 @@ async def test_a_polis_folder_opens_with_its_opinion_groups(use, folder):
     async with use() as user:
         await user.type("o", *"talk", "enter")
         await user.press("enter")
-        assert "group-id (2 groups" in user.text
+        assert "group-id (2 groups" in str(user.app.screen.counts.blocks)
         await user.press("enter", "2")
         assert user.app.screen.spec == "users:group-id"
         await user.press("Z", "enter", "enter")

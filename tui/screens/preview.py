@@ -8,18 +8,17 @@ from rich.cells import cell_len
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Horizontal
-from textual.widgets import Static
 
 from curator.errors import CuratorError, InputError
+from curator.output.blocks import Caution, Headline, Sentence
 from curator.shell import command_line
-from curator.text import count
 
-from ..desk import Desk, free_path
+from ..desk import Desk, declaration, free_path, spelled
 from ..keys import key
-from ..text import Part, press, rich
-from ..widgets.blocks import Pane
+from ..text import press
+from ..widgets.blocks import ResultView
 from ..widgets.cells import Column
-from ..widgets.fields import Field, path
+from ..widgets.fields import Field, declared_fields
 from ..widgets.form import FieldForm
 from ..widgets.table import TableView
 from .base import Base
@@ -27,59 +26,20 @@ from .base import Base
 if TYPE_CHECKING:
     from curator.data.results import ImportReport, Preview
 
-ROLES = {
-    "user": ("Users", "Who rates, votes or labels. In a graph, the subject."),
-    "item": ("Items", "What is rated. In a graph, the object."),
-    "value": ("Values", "The rating, vote or label, if there is one."),
-    "time": ("Times", "Among repeats of a pair, the latest stands."),
-    "predicate": ("Predicates", "The relation, in a knowledge graph."),
-}
-AS_FOUND = (("as found", None),)
-LAYOUTS = (*AS_FOUND, ("long", "long"), ("wide", "wide"), ("adjacency", "adjacency"))
-LAYOUT_HELP = {
-    None: "Long, unless it is a Polis or Qualtrics export.",
-    "long": "A row for each observation.",
-    "wide": "A row for each user, and a column for each item.",
-    "adjacency": "Each row is a user, and then that user's items.",
-}
-GRAPHS = (("users and items", None), ("directed", "directed"), ("undirected", "undirected"))
-GRAPH_HELP = {
-    None: "The two columns name different things.",
-    "directed": "One set of ids, and a link has a direction.",
-    "undirected": "One set of ids, and a link goes both ways.",
-}
-
-
-def import_fields(file: Path) -> list[Field]:
-    into = free_path(f"{file.resolve().name.split('.')[0] or 'project'}.duckdb")
-    return [
-        *(Field(role, label, about, options=AS_FOUND) for role, (label, about) in ROLES.items()),
-        Field("into", "Project", "A new file, or a project to add to.", path, into, required=True),
-        Field("nouns", "Nouns", "What to call the two sides, as in voters,comments.", blank="as found"),
-        Field("layout", "Layout", options=LAYOUTS, option_help=LAYOUT_HELP),
-        Field("graph", "Kind", options=GRAPHS, option_help=GRAPH_HELP),
-        Field(
-            "header", "First row", "", options=(*AS_FOUND, ("names the columns", True), ("is data", False))
-        ),
-        Field("missing", "Missing", "A value that means none, such as 99.", blank="blanks only"),
-        Field("skip_columns", "Skip", "Columns to leave out, with commas between.", blank="none"),
-        Field(
-            "classes",
-            "Classes",
-            "Allow words among values that are numbers.",
-            options=(("no", None), ("yes", True)),
-        ),
-        Field(
-            "decimal", "Decimals", "The mark in 1,234.", options=(*AS_FOUND, ("comma", ","), ("point", "."))
-        ),
-        Field("time_format", "Dates", "How times are written, as in %d/%m/%Y.", blank="as found"),
-        Field("separator", "Separator", "", blank="as found"),
-        Field("encoding", "Encoding", "Such as latin-1 or big5.", blank="as found"),
-    ]
-
-
+ROLES = ("user", "item", "value", "time", "predicate")
 COUNT_AT_ONCE_BYTES = 10_000_000  # a larger file is counted on request, with progress and a stop key
 MAX_COLUMNS = 60
+
+
+def _fields(file: Path) -> list[Field | str]:
+    into = free_path(f"{file.resolve().name.split('.')[0] or 'project'}.duckdb")
+    changes: dict[str, dict[str, Any]] = {role: {"options": [("as found", None)]} for role in ROLES}
+    for role, about in zip(
+        ROLES, ("who rates, votes or labels", "what is rated", "the rating, vote or label"), strict=False
+    ):
+        changes[role]["help"] = f"The column that holds {about}. ← → choose another."
+    changes["into"] = {"label": "Project", "default": into, "required": True}
+    return declared_fields(declaration("import").options, first=[*ROLES[:3], "into"], changes=changes)
 
 
 class ImportScreen(Base):
@@ -98,25 +58,26 @@ class ImportScreen(Base):
 
     def __init__(self, file: Path) -> None:
         super().__init__()
-        self.file, self.form = file, FieldForm(import_fields(file))
+        self.file, self.form = file, FieldForm(_fields(file))
         self.title = f"Import {file.resolve().name}"
+        self.counts = ResultView()
         self._looked: dict[str, Any] | None = None
 
     def body(self) -> ComposeResult:
-        yield TableView(title="The first rows", empty="No rows could be read.", counted=False)
+        yield TableView(title="The first rows", empty="Reading…", counted=False)
         with Horizontal(id="columns"):
             self.form.add_class("panel").border_title = "How to read it"
             yield self.form
-            with Pane(classes="panel") as counts:
-                counts.border_title = "What it holds"
-                yield Static(rich(("Reading…", "muted")), id="counts")
+            self.counts.add_class("panel").border_title = "What it holds"
+            yield self.counts
 
     def on_mount(self) -> None:
         self.form.focus_first()
+        self.counts.say(("Reading…", "muted"))
         self.on_field_form_changed()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        return not (action == "proceed" and self.form.has_open_menu)
+        return not (action == "proceed" and (self.form.has_open_menu or self.form.fold.has_focus))
 
     def on_field_form_changed(self) -> None:
         values = self.form.draft()
@@ -155,8 +116,7 @@ class ImportScreen(Base):
         self.app.work.start("Importing", lambda *control: self._import(values, False, *control), done)
 
     def _command(self, values: dict[str, Any]) -> str:
-        header = {"no_header": True} if values["header"] is False else {}
-        return command_line("import", self.file, into=values.get("into"), **_reading(values), **header)
+        return command_line("import", self.file, **spelled("import", values)[1])
 
     def _import(
         self, values: dict[str, Any], dry_run: bool, progress: Any = None, stop: Any = None
@@ -172,7 +132,8 @@ class ImportScreen(Base):
         }
         self.query_one(TableView).show(*_with_roles(preview))
         for role in ROLES:
-            found = f"{labels.get(preview.columns.get(role, ''), 'none')} (found)"
+            column = preview.columns.get(role, "none")
+            found = f"{labels.get(column, column)} (found)"
             choices = [(label, name) for name, label in labels.items()]
             self.form.choice(role).offer(
                 [(found if values[role] is None else "as found", None), *choices],
@@ -181,9 +142,9 @@ class ImportScreen(Base):
         if preview.problem:
             self._refuse(InputError(preview.problem))
         elif "into" not in values or self.file.stat().st_size > COUNT_AT_ONCE_BYTES:
-            self._say(*press("enter", "count the whole file. Nothing is written yet."))
+            self.counts.say(*press("enter", "count the whole file. Nothing is written yet."))
         else:
-            self._say(("Counting…", "muted"))
+            self.counts.say(("Counting…", "muted"))
             self.app.work.fetch(
                 self,
                 "count",
@@ -195,22 +156,20 @@ class ImportScreen(Base):
     def _count(self, report: "ImportReport", values: dict[str, Any]) -> None:
         if values == self._looked:
             self.counted = values
-            self._say(*_counts(report))
+            # The totals come first, since a small screen has room for little else.
+            details = [block for source in report.sources for block in source.blocks()]
+            totals = [block for block in report.blocks() if block not in details]
+            self.counts.show([Headline("Press enter to write the project."), *totals, *details])
 
     def _refuse(self, error: Exception) -> None:
+        table = self.query_one(TableView)
+        table.empty = "No rows could be read."
+        table.refresh()
         if isinstance(error, CuratorError):
             self.form.own_words(error)
-            self._say(
-                ("! ", "error bold"),
-                error.message,
-                ("\nNext: " * bool(error.hint), "success bold"),
-                error.hint,
-            )
+            self.counts.show([Caution(error.message), Sentence(error.hint)])
         else:
             self.app.fail(error)
-
-    def _say(self, *parts: Part) -> None:
-        self.query_one("#counts", Static).update(rich(*parts))
 
 
 def _reading(values: dict[str, Any], without: tuple[str, ...] = ()) -> dict[str, Any]:
@@ -221,35 +180,12 @@ def _reading(values: dict[str, Any], without: tuple[str, ...] = ()) -> dict[str,
 
 def _with_roles(preview: "Preview") -> tuple[list[Column], list[dict[str, Any]]]:
     """The table of rows, under a first row that names each column's role."""
-    roles = {column: (role.upper(), "accent bold") for role, column in preview.columns.items()}
+    options = declaration("import").options
+    roles = {column: (options[role].label, "accent bold") for role, column in preview.columns.items()}
     names, rows = preview.rows.columns[:MAX_COLUMNS], preview.rows.to_dicts()
-    head = {
-        name: roles.get(name, ("item" if preview.layout != "long" else "unused", "muted")) for name in names
-    }
+    head = {name: roles.get(name, ("answers" if preview.layout != "long" else "", "muted")) for name in names}
     rows = [head, *({name: row[name] or "" for name in names} for row in rows)]
     widths = {
         name: max(map(cell_len, [name, head[name][0], *(row[name] for row in rows[1:])])) for name in names
     }
     return [Column(name, itemgetter(name), min(widths[name], 22)) for name in names], rows
-
-
-def _counts(report: "ImportReport") -> list[Part]:
-    (source,) = report.sources
-    sides = [count(report.users, report.nouns["users"]), count(report.items, report.nouns["items"])]
-    values = ["{:g} to {:g}".format(*source.value_range)] if source.value_range else []
-    facts = [
-        " and ".join(sides) if report.graph == "bipartite" else count(report.users, "nodes"),
-        f"values: {', '.join(values + source.classes[:6]) or 'none'}",
-        f"{count(source.rows, 'rows')}, {count(report.repeats, 'repeats')}",
-        *(f"{rows:,} skipped: {why.replace('_', ' ')}" for why, rows in source.skipped.items() if rows),
-        *(f"also {described}" for described in source.described),
-    ]
-    if report.observations != report.new_observations:
-        facts.append(f"{count(report.observations, 'observations')} with those there")
-    return [
-        (count(report.new_observations, "new observations") + "\n", "bold"),
-        "\n".join(facts),
-        "\n\n",
-        *press("enter", "write the project."),
-        *((f"\n! {warning}", "warning") for warning in report.warnings),
-    ]
