@@ -5,6 +5,8 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
+from annotated_types import Interval
+
 from curator.commands.base import ProjectBase
 from curator.commands.declaration import Stage, Takes, command
 from curator.control import OnProgress, StopSignal
@@ -38,6 +40,7 @@ if TYPE_CHECKING:
     from curator.planning.curve import Curve
     from curator.planning.explanation import Explanation
     from curator.planning.plan import Plan
+    from curator.planning.sequel import NothingToAsk
     from curator.planning.task_list import PlanCheck
 
 EXPLAINING_EFFORT = {"time_limit": 10, "rounds": 4}
@@ -87,6 +90,26 @@ class PlanCommands(ProjectBase):
         effort = dict.fromkeys(declared(EffortOptions)) | dict(options)
         return self.stored_plan(resume(self._snapshot(), effort, progress, stop))
 
+    @with_checked_options
+    def plan_next(
+        self,
+        *,
+        seed: Annotated[
+            int | None, Interval(ge=0, lt=2**31), Option("N", "Seed for every random choice.")
+        ] = None,
+        progress: OnProgress | None = None,
+        stop: StopSignal | None = None,
+        **options: Unpack[EffortOptions],
+    ) -> "Plan | NothingToAsk":
+        """Plan the next round of whatever is under way, with its objective and limits.
+
+        It goes on with a staged campaign, or else finishes what the last round promised.
+        """
+        from curator.planning.sequel import plan_next
+
+        effort = dict.fromkeys(declared(EffortOptions) if options else ()) | dict(options)
+        return plan_next(self._snapshot(), effort | ({} if seed is None else {"seed": seed}), progress, stop)
+
     def hand_over(self, user: str | Iterable[str]) -> "Plan":
         """Expire these people's tasks, and store a plan that asks others about the same items."""
         from curator.campaign.handover import hand_over
@@ -115,6 +138,9 @@ class PlanCommands(ProjectBase):
         ranks: Annotated[Sequence[RankNumber] | None, Option("K,...", "Ranks to compare.")] = None,
         budgets: Annotated[Sequence[Amount] | None, Option("B,...", "Budgets to try.")] = None,
         *,
+        people: Annotated[
+            Sequence[Positive] | None, Option("N,...", "Numbers of people to try, as --max-people.")
+        ] = None,
         limits: LimitsFile = None,
         progress: OnProgress | None = None,
         stop: StopSignal | None = None,
@@ -125,7 +151,7 @@ class PlanCommands(ProjectBase):
 
         requests = curve_requests(self._snapshot(), ranks, limits, dict(options))
         return budget_curve(
-            self._snapshot_with(requests[0].options["group"]), requests, budgets, progress, stop
+            self._snapshot_with(requests[0].options["group"]), requests, budgets, people, progress, stop
         )
 
     @command("plan check", Stage.PLAN, Takes.LARGE_SOURCE)
@@ -245,6 +271,15 @@ for _objective in OBJECTIVES:
     _declare(_objective)
 
 
+@command("plan next", Stage.PLAN, Takes.LARGE_PROJECT, options_of=[PlanCommands.plan_next])
+def next_round(
+    project: PlanCommands, progress: OnProgress, stop: StopSignal, out: Out = None, **options: Any
+) -> Result:
+    """Plan the next round of whatever is under way. It has no tasks when nothing is left to do."""
+    _check_out(out, project)
+    return _delivered(project, project.plan_next(progress=progress, stop=stop, **options), out)
+
+
 @command("plan resume", Stage.PLAN, Takes.LARGE_PROJECT, options_of=[EffortOptions])
 def resume(
     project: PlanCommands, progress: OnProgress, stop: StopSignal, out: Out = None, **options: Any
@@ -273,7 +308,7 @@ def _check_out(out: Path | None, project: PlanCommands, given: Iterable[Any] = (
             raise InputError(f"Cannot write {out}.", "Give a file's name, in a folder that exists.")
 
 
-def _delivered(project: PlanCommands, plan: "Plan", out: Path | None) -> Result:
+def _delivered(project: PlanCommands, plan: "Plan | NothingToAsk", out: Path | None) -> Result:
     said: list[Block] = list(plan.blocks())
     if out is not None:
         plan.write_csv(out)

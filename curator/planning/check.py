@@ -124,5 +124,8 @@ def _of_totals(problem: Problem, tasks: Pairs) -> Iterator[Fault]:
         if most is not None:
             beyond = np.cumsum(rules.costs(tasks)) > most
             yield Fault(limit, "beyond the budget", tasks=np.flatnonzero(beyond))
+    if problem.max_people is not None and len(problem.people_with(tasks)) > problem.max_people:
+        message = f"asked, where {problem.max_people:,} may be in all"
+        yield Fault("max-people", message, nodes=np.setdiff1d(tasks.users, problem.enlisted))
     left_out = problem.pinned[~problem.pinned.among(tasks, graph)]
     yield Fault("pin", "without a task that is pinned", nodes=np.unique(left_out.users))

@@ -3,7 +3,7 @@
 import math
 import time
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -25,6 +25,9 @@ from curator.store.plans import marked_rows, promised_nodes
 from curator.store.snapshot import Snapshot
 from curator.text import count, some
 
+if TYPE_CHECKING:
+    from curator.planning.plan import Plan
+
 MAX_RECRUITS = 1_000_000
 MAX_FAIR_GROUPS = 200
 _BYTES_PER_NODE, _BYTES_PER_PAIR, _BYTES_PER_TASK = 250, 60, 150  # at a plan's peak
@@ -42,7 +45,13 @@ class PlanContext:
     history: History
     notes: tuple[str, ...]
     began: float
+    last: "Plan | None" = None  # the round that this one carries on from
     folded_away: Mask | None = None  # the nodes between which the problem's graph leaves out the pairs
+
+    @property
+    def round(self) -> int:
+        """Within its campaign."""
+        return (self.last.stage or 1) + 1 if self.last else 1
 
     def degrees(self, recruits: int) -> Ints:
         """In the data, with so many recruits after its users."""
@@ -67,21 +76,28 @@ class PlanContext:
         )
 
 
-def prepare(snapshot: Snapshot, request: Request, history: History | None = None) -> PlanContext:
+def prepare(
+    snapshot: Snapshot, request: Request, history: History | None = None, last: "Plan | None" = None
+) -> PlanContext:
     graph, objective = snapshot.graph, objective_named(request.objective)
     if not graph.num_users or not graph.num_items:
         raise InputError("There is nothing to plan for.", "Add observations with `curator import`.")
     if request.options["recruits"] and graph.kind != "bipartite":
         raise InputError(f"A {graph.kind} graph has no separate people to recruit.", "Leave out --recruits.")
     with snapshot.database.reading():  # One connection serves every query, since each takes long to open.
+        history = history or History.of(snapshot)
+        if last and last.is_staged:
+            history = history.paying_for_all(last.first_plan_id)
         context = _context(snapshot, request, history)
+    if last:
+        enlisted = np.unique(history.since(last.first_plan_id)["user"].to_numpy())
+        context = replace(context, last=last, problem=replace(context.problem, enlisted=enlisted))
     return replace(context, problem=objective.pose(context))
 
 
-def _context(snapshot: Snapshot, request: Request, history: History | None) -> PlanContext:
+def _context(snapshot: Snapshot, request: Request, history: History) -> PlanContext:
     graph, traits, notes, began = snapshot.graph, OBJECTIVES[request.objective], list[str](), time.monotonic()
     request = limits.with_totals(snapshot, inlined(snapshot, request))
-    history = history or History.of(snapshot)
     options, thresholds = request.options, (request.minimums or Minimums(1, 1)).thresholds(graph)
     groups = grouping(snapshot, options["group"]) if options["group"] else None
     barred = limits.unmoderated(snapshot, options, notes)
@@ -109,6 +125,7 @@ def _context(snapshot: Snapshot, request: Request, history: History | None) -> P
         assurance=options["assurance"],
         outstanding=outstanding,
         outstanding_chances=chances,
+        max_people=options["max_people"],
         max_recruits=min(options["recruits"], MAX_RECRUITS),
     )
     takes_all = traits.takes_everyone and budget is None

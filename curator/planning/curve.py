@@ -16,7 +16,7 @@ from curator.errors import InputError
 from curator.output.blocks import Block, Caution, Chart, Column, Sentence, Table
 from curator.output.charts import line_chart
 from curator.output.result import NOT_IN_JSON, Result
-from curator.planning.check import Checked, check
+from curator.planning.check import Checked, broken_rules, check
 from curator.planning.context import PlanContext, folded, prepare
 from curator.planning.effect import amount, exclusions, shown_bound
 from curator.planning.effort import Effort
@@ -30,8 +30,8 @@ from curator.text import percent
 USUAL_RANKS = (2, 5, 10, 20, 50, 100, 200)
 MAX_POINTS, ROUNDS, DRAWS = 400, 5, 1_000
 _COLUMNS = {
-    "rank": pl.Int64, "budget": pl.Float64, "tasks": pl.Int64, "gain": pl.Int64, "bound": pl.Float64,
-    "optimal": pl.Boolean, "coverage": pl.Float64, "expected_gain": pl.Float64,
+    "rank": pl.Int64, "budget": pl.Float64, "max_people": pl.Int64, "tasks": pl.Int64, "gain": pl.Int64,
+    "bound": pl.Float64, "optimal": pl.Boolean, "coverage": pl.Float64, "expected_gain": pl.Float64,
 }  # fmt: skip
 
 
@@ -57,11 +57,21 @@ class Curve(Result):
         ]
         if self.points["expected_gain"].count():
             columns.append(Column("expected gain", "expected_gain", "{:,.1f}".format))
+        across, title, keys = "budget", "budget", ["rank"]
+        if self.points["max_people"].count():
+            columns.insert(2, Column("people", "max_people"))
+        if self.points["max_people"].n_unique() > 1:
+            across, title, keys = "max_people", "people", ["rank", "budget"]
         lines = {
-            f"rank {rank}": (own["budget"], own["gain"])
-            for (rank,), own in self.points.group_by("rank", maintain_order=True)
+            ", ".join(f"{key} {amount(value)}" for key, value in zip(keys, values, strict=True)): (
+                own[across],
+                own["gain"],
+            )
+            for values, own in self.points.group_by(keys, maintain_order=True)
         }
-        yield Chart("gain", line_chart("What each budget buys.", lines, "Budget", "New to the core"))
+        yield Chart(
+            "gain", line_chart(f"The gain, by {title}.", lines, title.capitalize(), "New to the core")
+        )
         yield Table("", columns, self.points)
         yield Sentence(
             "Gain counts those new to the core if every task is answered. No plan can pass `at most`."
@@ -90,32 +100,45 @@ def budget_curve(
     snapshot: Snapshot,
     requests: Sequence[Request],
     budgets: Sequence[float] | None,
+    people: Sequence[int] | None,
     progress: OnProgress | None,
     stop: StopSignal | None,
 ) -> Curve:
     """The time limit is shared among the points. When stopped, those that are done."""
-    if len(requests) * len(budgets or range(8)) > MAX_POINTS:
-        raise InputError(f"A curve has at most {MAX_POINTS} points.", "Give fewer ranks or budgets.")
+    if len(requests) * len(budgets or range(8)) * len(people or [0]) > MAX_POINTS:
+        raise InputError(
+            f"A curve has at most {MAX_POINTS} points.", "Give fewer ranks, budgets or numbers of people."
+        )
     contexts, options = [folded(prepare(snapshot, request)) for request in requests], requests[0].options
     points = [
-        (context, budget)
+        (context, budget, most)
         for context in contexts
-        for budget in sorted({0, *(budgets or _usual_budgets(context))})
+        for budget in sorted({*(() if people else [0]), *(budgets or _usual_budgets(context))})
+        for most in sorted(set(people or ())) or [context.problem.max_people]
     ]
     effort = Effort.of(requests[0].seconds, options["rounds"] or ROUNDS, options["seed"])
     effort = replace(effort, stop=stop, cutoff=effort.deadline + 1, is_firm=bool(options["time_limit"]))
     rows, plan = list[dict[str, Any]](), None
-    for context, budget in points:
+    for context, budget, most in points:
         if rows and stop is not None and stop.is_set():
             break
         raise_if_stopped(stop)
         if progress:
             progress(Progress(f"Planning {budget:,g} at {context.request.minimums}", len(rows), len(points)))
-        start = plan.tasks if budget and plan and not plan.solution.recruits else None
+        problem = replace(context.problem, budget=context.prices.units(budget), max_people=most)
+        fits = (
+            plan
+            and not plan.solution.recruits
+            and plan.posed.thresholds is problem.thresholds
+            and not broken_rules(problem, plan.tasks)
+        )
+        start = plan.tasks if plan and fits else None
         part = replace(effort.part(min(1, 2 / (len(points) - len(rows)))), is_rough=True, start=start)
-        plan = _best(replace(context.problem, budget=context.prices.units(budget)), part)
+        plan = _best(problem, part)
         rank = int(context.problem.thresholds.max())
-        rows.append({"rank": rank, "budget": budget, **(_point(context, plan) if plan else {})})
+        rows.append(
+            {"rank": rank, "budget": budget, "max_people": most, **(_point(context, plan) if plan else {})}
+        )
     is_cut = len(rows) < len(points) or (bool(effort.cut) and not all(row.get("optimal") for row in rows))
     return Curve(pl.DataFrame(rows, schema=_COLUMNS), snapshot.excluded, snapshot.nouns, is_cut)
 

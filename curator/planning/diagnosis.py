@@ -145,6 +145,13 @@ def _limit_dials(problem: Problem) -> Iterator[_Dial]:
     graph, rules = problem.graph, problem.rules
     yield from _cap_dial(problem, "max-per-user", "user_caps", graph.num_items)
     yield from _cap_dial(problem, "max-per-item", "item_caps", graph.num_users)
+    if (people := problem.max_people) is not None and people < graph.num_users:
+        yield _Dial(
+            "max-people",
+            graph.num_users - people,
+            lambda loose, step: replace(loose, max_people=people + step),
+            lambda step: people + step,
+        )
     if len(absent := np.flatnonzero(~rules.available)):
         # First those who need tasks themselves, then those with most left to answer.
         absent = absent[np.argsort(graph.degrees[absent], kind="stable")]

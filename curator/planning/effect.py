@@ -16,7 +16,7 @@ from curator.output.result import IF_PRESENT, json_key
 from curator.planning.check import Checked
 from curator.planning.effort import Effort
 from curator.planning.problem import Bound, Pairs, Response
-from curator.planning.response import REPORT, Trial
+from curator.planning.response import REPORT, Trial, tasks_to_finish
 from curator.text import count, percent
 
 if TYPE_CHECKING:
@@ -124,6 +124,9 @@ class Effect:
     connectivity: int
     scenarios: tuple[Scenario, ...]
     groups: dict[str, GroupEffect]
+    is_early: bool | None = field(
+        default=None, metadata=IF_PRESENT
+    )  # it leaves what is missed to later rounds
     response: Answering | None = field(default=None, metadata=IF_PRESENT)
     expected_gain: float | None = field(default=None, metadata=IF_PRESENT)
     gain_p10: int | None = field(default=None, metadata=IF_PRESENT)
@@ -133,7 +136,7 @@ class Effect:
     weighted_gain: Number | None = field(default=None, metadata=IF_PRESENT)
     unconstrained: Unconstrained | None = field(default=None, metadata=IF_PRESENT)
 
-    def headline(self, work: Workload) -> Iterator[Block]:
+    def headline(self, work: Workload, round: int = 1) -> Iterator[Block]:
         """Leads with the gain to expect, which is the gain of all the tasks only if all will be answered."""
         sides = SIDES if work.gain == self.gained_users + self.gained_items else SIDES[:1]
         gained = " and ".join(count(getattr(self, f"gained_{side}"), work.nouns[side]) for side in sides)
@@ -141,6 +144,12 @@ class Effect:
         if not work.size:
             now = percent(self.coverage_before)
             yield Headline(f"No tasks are planned. Coverage at {work.minimums} is {now}.")
+        elif self.response and self.is_early:
+            yield Headline(
+                f"If all are answered, {work.size_in_words} bring {gained} into the core at {work.minimums}."
+            )
+            more = count(tasks_to_finish(work.size, self.response.rate, round), "more tasks")
+            yield Sentence(f"At {self.response_in_words}, `curator plan next` finishes it in about {more}.")
         elif self.response is None or self.expected_gain == work.gain == self.gain_p10:
             yield Headline(f"{work.size_in_words} would bring {gained} into the core at {work.minimums}.")
             yield Sentence(f"Coverage goes {coverage}.")
@@ -150,7 +159,7 @@ class Effect:
                 f"{work.size_in_words} should bring about {expected} into the core at {work.minimums}."
             )
             yield Sentence(
-                f"That is at {self._response_in_words}. One time in ten it is {self.gain_p10:,} or fewer. If "
+                f"That is at {self.response_in_words}. One time in ten it is {self.gain_p10:,} or fewer. If "
                 f"all these tasks are answered, and no others, it is {gained}, and coverage goes {coverage}."
             )
 
@@ -160,9 +169,10 @@ class Effect:
             likely = self.scenarios[-1]
             is_brittle = (expected := round(likely.expected_gain)) < work.gain
             loss = f": if {likely.assumed_response:.0%} do, it gains {expected:,} in place of {work.gain:,}"
+            more = count(max(1, tasks_to_finish(work.size, likely.assumed_response)), "more tasks")
+            loss += f", until about {more} finish it (`curator plan next`)"
             yield Caution(
-                f"How many will answer? This plan counts on all of them{loss if is_brittle else ''}. "
-                "Give a response rate (--response-rate 0.8) for a plan with a margin."
+                f"How many will answer? This plan counts on all of them{loss if is_brittle else ''}."
             )
 
     def details(self, work: Workload) -> Iterator[Block]:
@@ -189,7 +199,7 @@ class Effect:
             )
         yield from work.remarks()
         yield self.group_table
-        if work.size:
+        if work.size and not self.is_early:
             columns = [
                 Column("assumed response", "assumed_response", "{:.0%}".format),
                 Column("mean gain", "expected_gain", "{:,.1f}".format),
@@ -219,7 +229,7 @@ class Effect:
         return Table("Groups", columns, rows, private=True)
 
     @property
-    def _response_in_words(self) -> str:
+    def response_in_words(self) -> str:
         assert self.response is not None
         source = "forecast from the tasks asked so far" if self.response.source == "seen" else "assumed"
         dropout = (
@@ -284,7 +294,9 @@ def effect_of(context: "PlanContext", plan: Checked) -> Effect:
     answering = Answering(round(rate, 4), response.dropout, "seen" if response.doubt else "assumed")
     mean, bad_case, draws = _outlook(context, trial, response, DRAWS)
     effect = replace(effect, response=answering, expected_gain=mean, gain_p10=bad_case, draws=draws)
-    if len(tasks) and problem.traits.counts_degrees and not (response.is_certain or problem.later_budget):
+    if problem.later_budget or not problem.has_spares:
+        return replace(effect, is_early=True)
+    if len(tasks) and problem.traits.counts_degrees and not response.is_certain:
         once, again = _ways_to_ask(context, plan, response)
         return replace(effect, over_asking=once, asking_again=again)
     return effect

@@ -48,6 +48,11 @@ def best_tasks(problem: Problem, effort: Effort) -> tuple[Pairs | None, float]:
     for rows, caps in ((pairs.users, rules.user_caps), (pairs.items, rules.item_caps)):
         for row in np.unique(rows):
             sat.add(sat.sum(asked[rows == row]) <= int(caps[row]))
+    if problem.max_people is not None:
+        people = sat.variables(np.isin(np.arange(graph.num_users), problem.enlisted), 1)
+        sat.add(sat.sum(people) <= max(problem.max_people, len(problem.enlisted)))
+        for task, person in zip(asked, people[pairs.users], strict=True):
+            sat.add(task <= person)
     keys = pairs.keys(graph)
     for key in np.unique(keys) if graph.is_undirected else ():
         sat.model.add_at_most_one(asked[keys == key])

@@ -1,18 +1,15 @@
 """What earlier rounds tell the next plan: pairs not to ask, answers still to come, the response seen."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-import numpy as np
 import polars as pl
 
-from curator.compute.graph.sample import Floats, SampleGraph
+from curator.compute.graph.sample import Floats, Mask
 from curator.planning.problem import Pairs, Response
+from curator.planning.response import HOPELESS, MIN_ASKED
 from curator.store.plans import owed_for_withdrawn, sent_tasks
 from curator.store.snapshot import Snapshot
 
-MIN_ASKED = 20
-HOPELESS = 0.05
 LATE_AT_BEST = 0.5  # the chance for a silent person, once others have replied and no rate was assumed
 
 
@@ -23,6 +20,7 @@ class History:
     tasks: pl.DataFrame
     ever_sent: int
     paid: pl.DataFrame  # answered or still out, which is what a campaign's limits count
+    lapsed: pl.DataFrame  # declined or expired
     debts: float  # the pay for answers that were withdrawn
 
     @classmethod
@@ -41,49 +39,41 @@ class History:
             user=snapshot.rows_of_nums("users", tasks["user_num"].to_numpy()),
             item=snapshot.rows_of_nums("items", tasks["item_num"].to_numpy()),
         )
-        paid = tasks.filter(pl.col("state").is_in(["answered", "sent"]))
+        is_paid = pl.col("state").is_in(["answered", "sent"])
+        paid, lapsed = tasks.filter(is_paid), tasks.filter(~is_paid)
         return cls(
             tasks.filter(pl.col("user") >= 0, pl.col("item") >= 0),
             ever_sent,
             paid,
+            lapsed,
             owed_for_withdrawn(snapshot.database),
         )
+
+    def paying_for_all(self, since: int) -> "History":
+        """A staged campaign spends its budget on asking, so from its first plan on no task frees a place."""
+        return replace(self, paid=pl.concat([self.paid, self.lapsed.filter(pl.col("plan_id") >= since)]))
 
     @property
     def never_again(self) -> Pairs:
         return _pairs(self.tasks.filter(pl.col("state").is_in(["declined", "sent"])))
 
     @property
-    def evidence(self) -> pl.DataFrame:
-        """Every task of a round under way, since silence is the usual way of not answering.
+    def evidence(self) -> tuple[Pairs, Mask]:
+        """The tasks to forecast from, and which of them were answered.
 
-        Live tasks go only to people who came, and so say nothing of those whom a plan would ask.
+        They are all of every round under way, since silence is the usual way of not answering. Live tasks go
+        only to people who came, and so say nothing of those whom a plan would ask.
         """
-        return self.tasks.filter("under_way", ~pl.col("live"))
+        tasks = self.tasks.filter("under_way", ~pl.col("live"))
+        return _pairs(tasks), tasks["answered"].to_numpy()
 
     @property
     def seen_rate(self) -> float | None:
-        answered = self.evidence["answered"].to_numpy()
+        _, answered = self.evidence
         return max(HOPELESS, float(answered.mean())) if len(answered) >= MIN_ASKED else None
 
-    def forecast(self, graph: SampleGraph, dropout: float) -> Response | None:
-        """The response that the next round should expect. None if too few were asked, or all answered."""
-        if (rate := self.seen_rate) is None or rate == 1:
-            return None
-        # The rate seen already holds those who dropped out.
-        users = (self._user_rates(graph.num_users, rate) / (1 - dropout)).clip(max=1)
-        doubt = math.sqrt((1 - rate) / (rate * len(self.evidence)))
-        return Response(users, np.ones(graph.num_items), dropout, doubt)
-
-    def _user_rates(self, num_users: int, overall: float) -> Floats:
-        """Each person's record, drawn toward the overall rate as far as chance explains the differences."""
-        users, answers = (self.evidence[name].to_numpy() for name in ("user", "answered"))
-        asked, answered = np.bincount(users, minlength=num_users), np.bincount(users, answers, num_users)
-        spread = ((answered - overall * asked) ** 2).sum() / max(1e-9, overall * (1 - overall)) - asked.sum()
-        spread -= 2 * np.sqrt(2 * (asked**2).sum())  # two standard errors, so that luck brands nobody
-        likeness = np.clip(spread / max(1, (asked * (asked - 1)).sum()), 1e-6, 1 / 3)
-        prior = 1 / likeness - 1
-        return (answered + prior * overall) / (asked + prior)
+    def since(self, plan_id: int) -> pl.DataFrame:
+        return self.tasks.filter(pl.col("plan_id") >= plan_id)
 
     def outstanding(self, assumed: Response | None) -> tuple[Pairs, Floats]:
         """Sent tasks that may yet be answered, with their chances.

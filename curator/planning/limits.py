@@ -18,6 +18,7 @@ from curator.planning.lists import pairs_of, rows_of
 from curator.planning.options import PlanOptions
 from curator.planning.problem import Response, Rules
 from curator.planning.request import Request
+from curator.planning.response import forecast
 from curator.store.plans import latest_options, marked_rows
 from curator.store.snapshot import Snapshot
 from curator.text import count, quoted
@@ -200,7 +201,7 @@ def response(snapshot: Snapshot, options: PlanOptions, history: History) -> Resp
             known = values[~np.isnan(values)]
             rates[side] = np.nan_to_num(values, nan=float(known.mean()) if len(known) else 1.0)
         return Response(rates["users"], rates["items"], dropout)
-    if given is None and (seen := history.forecast(graph, dropout)):
+    if given is None and (seen := forecast(graph, *history.evidence, dropout)):
         return seen
     return None if given is None and not dropout else Response.uniform(graph, float(given or 1), dropout)
 

@@ -100,7 +100,7 @@ class BudgetOptions(TypedDict, total=False):
     budget: Annotated[Amount | None, Option(
         "B", "Tasks to ask, or money if tasks have prices.", None, "Budget", "")]
     total_budget: Annotated[Amount | None, Option(
-        "B", "Tasks or money for the whole campaign. Later plans keep to it.",
+        "B", "Tasks or money for all rounds. With no other goal, `plan grow` spends it in stages.",
         LIMITS, "Total budget", "as before")]
 
 
@@ -123,6 +123,9 @@ class CoreOptions(RankOptions, SpendingOptions, total=False):
     pin: Annotated[Listed, Option("FILE", "Pairs of user and item that the plan must hold.", LIMITS)]
     pin_task: Annotated[Sequence[str], Option(
         "TASK", "Keep this task of an earlier plan.", LIMITS, default=(), repeats=True)]
+    max_people: Annotated[Positive | None, Option(
+        "N", "Ask at most N people, chosen for what they bring. It holds over a campaign's rounds.",
+        None, "People to ask", "any number")]
     recruits: Annotated[Count, Option(
         "N", "Allow up to N new people, if the known ones are too few.", LIMITS, "New people", default=0)]
     group_floor: Annotated[Share | None, Option(
@@ -178,7 +181,7 @@ class RehearsalOptions(TypedDict, total=False):
     min_per_item: MinPerItem
     budget: Annotated[Amount | None, Option("B", "Tasks asked, over all the rounds.", None, "Budget", "")]
     rounds: Annotated[int, Interval(ge=1, le=100), Option(
-        "N", "Rounds, each planned from the answers so far.", None, "Rounds", "4", default=4)]
+        "N", "The most rounds, each planned from the answers so far.", None, "Rounds", "6", default=6)]
     response_rate: Annotated[Rate | Attribute | None, Option(
         "P|ATTR", "The chance of an answer. By default as seen, else 0.8.",
         None, "Will answer", "as so far, or 80%")]

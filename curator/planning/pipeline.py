@@ -1,10 +1,11 @@
 """From options to a stored plan.
 
-1. Options are declared in `curator/plan_options.py`, and `request` checks them.
-2. `setup` sets them against the data, which gives a `Problem`.
+1. `options` declares them, and `request` gathers and checks them.
+2. `context` sets them against the data, which gives a `Problem`.
 3. The objective chains `reductions`, each of which lifts its result back,
 4. down to its own search. `job` runs that, in a child process if it may have to be stopped.
 5. `check` judges the solution on the original problem, and alone decides whether it is optimal.
+6. `record` stores it with the objective's figures, which `plan` reads back.
 """
 
 import hashlib
@@ -28,9 +29,11 @@ from curator.planning.context import PlanContext, folded, prepare, unfolded
 from curator.planning.diagnosis import Diagnosis, refusal, refuse_overspending
 from curator.planning.effect import shown_bound, workload_of
 from curator.planning.effort import Effort
+from curator.planning.history import History
 from curator.planning.job import Found, Job, run, run_in_child
 from curator.planning.lists import matched
 from curator.planning.objectives import objective_named
+from curator.planning.plan import Plan
 from curator.planning.problem import Pairs, Solved
 from curator.planning.request import Request
 from curator.store.plans import (
@@ -52,12 +55,26 @@ def make_plan(
     snapshot: Snapshot, request: Request, progress: OnProgress | None, stop: StopSignal | None
 ) -> int:
     """The number of the stored plan."""
-    context = prepare(snapshot, request)
-    plan = find_plan(smaller := folded(context), progress, stop)
-    if plan.solution.cut_by and not plan.optimal and (number := unsent_plan(snapshot.database)):
-        earlier = load_stored_plan(snapshot.database, number)
-        return record(*_better(plan, *_revived(context, earlier), earlier))
-    return record(smaller, plan)
+    return record(*best_plan(prepare(snapshot, request), progress, stop))
+
+
+def best_plan(
+    context: PlanContext, progress: OnProgress | None, stop: StopSignal | None
+) -> tuple[PlanContext, Checked]:
+    """What a search finds; or if that was cut short, the unsent plan's tasks where they are better."""
+    plan, database = find_plan(smaller := folded(context), progress, stop), context.snapshot.database
+    if plan.solution.cut_by and not plan.optimal and (number := unsent_plan(database)):
+        earlier = load_stored_plan(database, number)
+        return _better(plan, *_revived(context, earlier), earlier)
+    return smaller, plan
+
+
+def round_before(snapshot: Snapshot, plan: Plan, history: History) -> Plan | None:
+    """The plan that `plan next` made this one from."""
+    earlier = history.tasks.filter(pl.col("plan_id") < plan.plan_id)["plan_id"]
+    if plan.campaign is None or earlier.is_empty():
+        return None
+    return Plan.of(load_stored_plan(snapshot.database, earlier.to_numpy().max().item()), snapshot.database)
 
 
 def resume(snapshot: Snapshot, effort: Any, progress: OnProgress | None, stop: StopSignal | None) -> int:
@@ -65,9 +82,11 @@ def resume(snapshot: Snapshot, effort: Any, progress: OnProgress | None, stop: S
     latest = load_stored_plan(snapshot.database, None)
     objective_named(name := latest.result["objective"]).refuse_edits()
     seed = (latest.request.get("seed", 0) + 1) % 2**31
-    context = prepare(snapshot, Request.of(name, **latest.request | effort | {"seed": seed}))
+    request, history = Request.of(name, **latest.request | effort | {"seed": seed}), History.of(snapshot)
+    last = round_before(snapshot, Plan.of(latest, snapshot.database), history)
+    context = prepare(snapshot, request, history, last)
     if latest.plan_id in context.history.tasks["plan_id"]:
-        hint = "Plan the next round with `curator plan`."
+        hint = "Plan the next round with `curator plan next`."
         raise InputError(f"Plan {latest.plan_id} has been sent, so it cannot change.", hint)
     context, old = _revived(context, latest)
     plan = find_plan(context, progress, stop, old.tasks if old and not old.solution.recruits else None)
@@ -176,6 +195,8 @@ def record(context: PlanContext, plan: Checked, also: Extra | None = None) -> in
     result = (
         as_json(workload_of(context, plan)) | {"bound": 0} | as_json(told.figures) | plan.solution.figures
     )
+    if context.last:
+        result |= {"campaign": context.last.first_plan_id, "stage": context.round}
     cut_by = None if plan.optimal else plan.solution.cut_by
     result |= {"optimal": plan.optimal, "stopped": cut_by is not None, "cut_by": cut_by}
     nothing = pl.lit(None, pl.Float64)

@@ -54,6 +54,9 @@ class PlanFigures(Workload):
     handed_over: int | None = field(
         default=None, metadata=IF_PRESENT
     )  # the tasks that expired, and that these stand in for
+    campaign: int | None = field(default=None, metadata=IF_PRESENT)  # the plan that this one carries on
+    stage: int | None = field(default=None, metadata=IF_PRESENT)  # its round in that campaign
+    budget_left: Number | None = field(default=None, metadata=IF_PRESENT)  # in a staged one, after this round
     live: bool | None = field(default=None, metadata=IF_PRESENT)
 
 
@@ -80,6 +83,15 @@ class Plan(PlanFigures, Result):
     @property
     def traits(self) -> Listing:
         return OBJECTIVES[self.objective]
+
+    @property
+    def first_plan_id(self) -> int:
+        return self.campaign or self.plan_id
+
+    @property
+    def is_staged(self) -> bool:
+        """Whether `plan next` spends a total budget, where otherwise it finishes what was promised."""
+        return self.budget_left is not None or {"budget", "total_budget"} <= self._options.keys()
 
     @property
     def effect(self) -> Effect | None:

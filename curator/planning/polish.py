@@ -8,6 +8,7 @@ from curator.compute.graph.sample import SIDES, Ints, SampleGraph
 from curator.compute.pairing import kernels
 from curator.compute.pairing.market import Market, joined
 from curator.planning.effort import Effort
+from curator.planning.people import among_people
 from curator.planning.problem import Pairs, Problem, Solved, Tastes
 
 AFFINITY_RANK = 8
@@ -50,6 +51,8 @@ def better_pairs(problem: Problem, tasks: Pairs, effort: Effort) -> Pairs:
         # A task with an end that stays outside holds nothing up, so it is no fair swap.
         members = problem.core_with(tasks + problem.outstanding)
         stays |= ~np.logical_and(*(members[end] for end in tasks.ends(graph)))
+    if problem.max_people is not None:
+        rules = among_people(problem, problem.people_with(tasks)).rules
     fixed, free = tasks[stays], tasks[~stays]
     if not len(free):
         return tasks

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from curator.compute.graph.cores import core_mask, neighbours_within
-from curator.compute.graph.sample import SIDES, Floats, Ints, Mask, SampleGraph
+from curator.compute.graph.sample import Floats, Ints, Mask, SampleGraph
 from curator.compute.pairing.rules import Pairs, Quota, Rules, no_nodes
 from curator.planning.options import OBJECTIVES, Listing
 
@@ -88,6 +88,9 @@ class Problem:
     assurance: float = 0.95  # the share of its full gain that `connect` should expect
     outstanding: Pairs = field(default_factory=Pairs)
     outstanding_chances: Floats = field(default_factory=lambda: np.zeros(0))
+    has_spares: bool = True  # whether to ask more than is needed, where answers may not come
+    max_people: int | None = None
+    enlisted: Ints = field(default_factory=no_nodes)  # users who count among them, asked now or not
     max_recruits: int = 0
     recruits: int = 0  # the last user rows are people still to be found; they count in no gain
     details: Any = None  # the objective's own
@@ -150,13 +153,22 @@ class Problem:
         """The known nodes that the tasks, all answered, bring into the core."""
         return self.core_with(tasks) & ~self.core & self.known
 
+    def answers_to_hold(self, members: Mask) -> int:
+        """What these nodes lack, to be in the core by leaning on it and on each other alone."""
+        members = members | self.core
+        return self.graph.tasks_for(
+            members * (self.thresholds - neighbours_within(self.graph, members)).clip(0)
+        )
+
+    def people_with(self, tasks: Pairs) -> Ints:
+        return np.union1d(self.enlisted, tasks.users)
+
     def fewest_tasks(self, thresholds: Ints) -> int:
         """No fewer bring every node that is not barred to these thresholds: a task serves at most two."""
         graph = self.graph
         needs = (thresholds - graph.degrees - self.outstanding.degrees(graph)).clip(0)
         needs[self.barred] = 0
-        per_side = (needs[graph.nodes(side)].sum() for side in SIDES)
-        return int((needs.sum() + 1) // 2 if graph.is_undirected else max(per_side))
+        return graph.tasks_for(needs)
 
 
 @dataclass(frozen=True, eq=False)

@@ -69,6 +69,8 @@ def taking(problem: Problem, tasks: Pairs, instead: Bound | None = None) -> Redu
     budget = None if problem.budget is None else problem.budget - problem.rules.cost(tasks)
     rules = Market(problem.graph, problem.rules).without(tasks).rules
     rest = replace(problem, graph=tasks.added_to(problem.graph), rules=rules, budget=budget, pinned=Pairs())
+    if problem.max_people is not None:
+        rest = replace(rest, enlisted=problem.people_with(tasks))
     return Reduction(problem, rest, tasks, instead)
 
 
@@ -92,6 +94,8 @@ def non_response(hedge: Hedge) -> Step:
     def step(solver: Solver, problem: Problem, effort: Effort) -> Solved:
         if not (problem.is_uncertain or problem.later_budget):
             return solver(problem, effort)
+        if not problem.has_spares:
+            return solver(certain(problem), effort)
         # A round that others will follow need not meet the floors itself.
         sure = replace(certain(problem), floors=() if problem.later_budget else problem.floors)
         plain = solver(sure, effort.part(0.3, rounds=5, leads=True))

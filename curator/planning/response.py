@@ -1,5 +1,6 @@
 """Missing answers: how many tasks to ask so that enough are answered, and what a plan then gains."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,6 +12,9 @@ from curator.compute.pairing.market import Market
 from curator.planning.problem import Pairs, Problem, Response
 from curator.planning.response_kernels import Stakes, list_links, play
 
+MIN_ASKED, HOPELESS = 20, 0.05
+SILENT = 0.4  # of the usual rate
+SPARES_BY_ROUND, FEW_SPARES, SPARES_SHARE = 5, 30, 0.15
 RATE_STEPS = 50
 TIERS = 4
 NEGLIGIBLE = 2e-4
@@ -21,6 +25,57 @@ _NORMAL_SLICES = np.array(
     [-1.755, -1.045, -0.677, -0.386, -0.126, 0.126, 0.386, 0.677, 1.045, 1.755]
 )  # tenths' means
 SEARCH, REPORT = range(2)  # streams of draws: what is reported was never seen by the search
+
+
+def forecast(graph: SampleGraph, asked: Pairs, answered: Mask, dropout: float = 0) -> Response | None:
+    """The response to expect, from every task asked. None if too few were, or if all were answered."""
+    if len(asked) < MIN_ASKED or answered.all():
+        return None
+    rate = max(HOPELESS, float(answered.mean()))
+    users = _own_rates(asked.users, answered, graph.num_users, rate)
+    # What the people's rates already explain is not held against an item too.
+    fair_share = answered + rate - users[asked.users]
+    items = _own_rates(asked.items, fair_share, graph.num_items, rate).clip(HOPELESS, 1)
+    users = users * items.max() / rate / (1 - dropout)  # The rate seen already holds those who dropped out.
+    doubt = math.sqrt((1 - rate) / (rate * len(asked)))
+    return Response(users.clip(max=1), items / items.max(), dropout, doubt)
+
+
+def _own_rates(rows: Ints, answered: Floats | Mask, count: int, overall: float) -> Floats:
+    """Each one's record, drawn toward the overall rate as far as chance explains the differences."""
+    asked, answers = np.bincount(rows, minlength=count), np.bincount(rows, answered, count)
+    spread = ((answers - overall * asked) ** 2).sum() / max(1e-9, overall * (1 - overall)) - asked.sum()
+    spread -= 2 * np.sqrt(2 * (asked**2).sum())  # two standard errors, so that luck brands nobody
+    likeness = np.clip(spread / max(1, (asked * (asked - 1)).sum()), 1e-6, 1 / 3)
+    prior = 1 / likeness - 1
+    return (answers + prior * overall) / (asked + prior)
+
+
+def silent_people(response: Response | None) -> Mask | bool:
+    """Those whose record says that asking them again is of little use."""
+    return (
+        response is not None
+        and response.doubt > 0
+        and response.user_rates < SILENT * response.user_rates.mean()
+    )
+
+
+def asks_for_one(rate: float) -> float:
+    """The tasks that bring an answer 99 times in 100."""
+    return max(1.0, math.log(0.01) / math.log(1 - min(rate, 0.99)))
+
+
+def is_time_for_spares(needs: float, rate: float, round: int, asked: float) -> bool:
+    """Spares are wasted on needs that another round would mend, so they wait until the needs are few."""
+    return round >= SPARES_BY_ROUND or needs * asks_for_one(rate) <= max(FEW_SPARES, SPARES_SHARE * asked)
+
+
+def tasks_to_finish(tasks: int, rate: float, round: int = 1) -> int:
+    """About how many more `plan next` will ask for, after a round that has no spares."""
+    needs, more = tasks * (1 - rate), 0.0
+    while not is_time_for_spares(needs, rate, round := round + 1, tasks + more):
+        needs, more = needs * (1 - rate), more + needs
+    return int(float(f"{more + needs * asks_for_one(rate):.2g}"))
 
 
 class Margins:

@@ -14,14 +14,15 @@ from curator.compute.pairing.market import Market
 from curator.control import StopSignal, raise_if_stopped
 from curator.planning.effort import Effort
 from curator.planning.objectives import solve
+from curator.planning.objectives.grow.stages import staged
 from curator.planning.problem import Blocked, Pairs, Problem, Response
 from curator.text import count
 
 TRIES = 20
-PASSIVE = "passive"
+PLANNED, PASSIVE = "planned", "passive"
 PASSIVE_TRIES = 100
 Strategy = Callable[[Problem, Effort], Pairs]
-# By default a round has the budget to ask again what the one before missed, and this share more.
+# A simpler strategy's round has the budget to ask again what the one before missed, and this share more.
 LEEWAY = 0.05
 
 
@@ -134,7 +135,7 @@ def _passive(problem: Problem, effort: Effort) -> Pairs:
 
 
 STRATEGIES: dict[str, Strategy] = {
-    "planned": _planned,
+    PLANNED: _planned,
     "cheapest-first": lambda problem, effort: cheapest_first(problem, effort.seed),
     "random": lambda problem, effort: random_tasks(problem, effort.seed),
     PASSIVE: _passive,
@@ -212,24 +213,24 @@ def play(problem: Problem, strategy: str, script: Script, run: int) -> Iterator[
     response = problem.response or Response.uniform(graph, 1.0)
     present = rng.random(graph.num_users) >= response.dropout
     late = problem.outstanding[rng.random(len(problem.outstanding)) < problem.outstanding_chances]
-    taper = script.taper or min(1.0, 1 - response.overall + LEEWAY)
-    asked, answered, left = Pairs(), Pairs(), problem.budget or 0
+    asked, was_answered, total = Pairs(), np.zeros(0, bool), problem.budget or 0
+    left = total
     for rounds_left in range(script.rounds, 0, -1):
-        budget = math.ceil(left / sum(taper**later for later in range(rounds_left)))
-        now = replace(
-            _after(problem, asked, late + answered),
-            budget=budget,
-            later_budget=left - budget,
-            response=problem.response and _learned(response, asked, answered),
-        )
+        now = _after(replace(problem, response=None), asked, late + asked[was_answered])
+        if strategy == PLANNED:  # as `plan next` does it, which is not told the rate
+            now = staged(now, total, left, rounds_left, asked, was_answered)
+        if strategy != PLANNED or script.taper:
+            taper = script.taper or min(1.0, 1 - response.overall + LEEWAY)
+            budget = math.ceil(left / sum(taper**later for later in range(rounds_left)))
+            now = replace(now, budget=budget, later_budget=left - budget, details=None)
         effort = replace(Effort.of(script.time_limit, seed=int(rng.integers(2**31))), stop=script.stop)
-        tasks = STRATEGIES[strategy](now, effort) if budget else Pairs()
+        tasks = STRATEGIES[strategy](now, effort) if now.budget else Pairs()
         raise_if_stopped(script.stop)
         # Passive data is counted as it arrives, so none of it goes missing.
         chances = 1 if strategy == PASSIVE else response.rates(tasks) * present[tasks.users]
-        asked, answered = asked + tasks, answered + tasks[rng.random(len(tasks)) < chances]
-        left -= budget if strategy == PASSIVE else problem.rules.cost(tasks)
-        yield asked, late + answered
+        asked, was_answered = asked + tasks, np.r_[was_answered, rng.random(len(tasks)) < chances]
+        left -= (now.budget or 0) if strategy == PASSIVE else problem.rules.cost(tasks)
+        yield asked, late + asked[was_answered]
 
 
 def _after(problem: Problem, asked: Pairs, answered: Pairs) -> Problem:
@@ -238,18 +239,7 @@ def _after(problem: Problem, asked: Pairs, answered: Pairs) -> Problem:
         problem,
         graph=answered.added_to(problem.graph),
         rules=replace(rules, forbidden=rules.forbidden + problem.outstanding),
+        enlisted=problem.people_with(asked),
         outstanding=Pairs(),
         outstanding_chances=np.zeros(0),
     )
-
-
-def _learned(response: Response, asked: Pairs, answered: Pairs) -> Response:
-    """Someone who has answered nothing is likelier to have dropped out, by Bayes' rule."""
-    size, dropout = len(response.user_rates), response.dropout
-    if not dropout:
-        return response
-    silence = np.ones(size)
-    np.multiply.at(silence, asked.users, 1 - response.rates(asked))
-    still_here = silence / (dropout + (1 - dropout) * silence)
-    still_here[answered.users] = 1
-    return replace(response, user_rates=response.user_rates * still_here)

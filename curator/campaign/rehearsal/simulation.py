@@ -149,6 +149,8 @@ def _playable(problem: Problem, keeps_goals: bool) -> tuple[Problem, list[str]]:
     if not keeps_goals and (problem.floors or problem.worst_first or problem.quota):
         problem = replace(problem, floors=(), worst_first=(), quota=None)
         notes.append("Floors, must-haves and quotas are left out of a rehearsal in rounds.")
+    if problem.max_people is not None:
+        notes.append("Only the planned strategy keeps to --max-people.")
     return replace(problem, pinned=Pairs(), max_recruits=0), notes
 
 

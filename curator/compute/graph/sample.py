@@ -151,6 +151,11 @@ class SampleGraph:
         """Where a side lies in an array over nodes."""
         return slice(0, self.num_users) if side == "users" else slice(self.item_offset, self.num_nodes)
 
+    def tasks_for(self, needs: Ints) -> int:
+        """No fewer meet these needs of the nodes, since a task serves at most two."""
+        per_side = (needs[self.nodes(side)].sum() for side in SIDES)
+        return int((needs.sum() + 1) // 2 if self.is_undirected else max(per_side))
+
     def thresholds(self, per_user: int, per_item: int) -> Ints:
         """The degree that each node needs in the (per_user, per_item)-core."""
         needs = np.full(self.num_nodes, per_item, np.int64)

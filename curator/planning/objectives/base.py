@@ -79,6 +79,19 @@ class Objective(ABC):
     def blocks(self, plan: "Plan") -> Iterable[Block]:
         """How a stored plan is said."""
 
+    def next_options(self, last: "Plan", answers: int) -> dict[str, Any] | str:
+        """What asks for the round after `last`, which got so many answers; or why there is none.
+
+        Unless an objective knows better, it is the same again, with the part of a budget that got no answer.
+        """
+        options = last.options
+        if "budget" not in options:
+            return options
+        if answers >= last.size:
+            return f"Every task of plan {last.plan_id} is answered."
+        missing = last.size - answers
+        return options | {"budget": missing if last.cost is None else last.cost * missing / last.size}
+
     def refuse_edits(self) -> None:
         """Raise if a stored plan may not be resumed, or replaced by an edited list."""
         return

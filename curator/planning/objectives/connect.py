@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from curator.planning.effort import Effort
 from curator.planning.incumbent import Incumbent
 from curator.planning.objectives.base import Description
 from curator.planning.objectives.core import CHOOSERS, CoreEffect, CoreObjective
+from curator.planning.people import few_people
 from curator.planning.polish import polished
 from curator.planning.problem import MAX_TASKS, Blocked, Pairs, Problem, Solution, Solved, Value
 from curator.planning.reductions import (
@@ -196,6 +197,7 @@ _search = chain(
     recruits,
     pins,
     _without_barred,
+    few_people,
     non_response(hedged),
     tasks_still_out,
     last=cheapest,
@@ -214,7 +216,17 @@ class Connect(CoreObjective):
     def clashes(self, request: "Request") -> Iterator[tuple[str, str]]:
         if request.options["budget"] is None:
             self.needs_rank(request)
+        yield from self.recruits_or_few(request)
         yield from self.grows_only(request, *(() if request.options["budget"] is None else CHOOSERS))
+
+    def next_options(self, last: "Plan", answers: int) -> dict[str, Any] | str:
+        """The connectivity that a budget promised is finished, whatever that takes."""
+        options = super().next_options(last, answers)
+        if isinstance(options, dict) and last.details.connectivity_bound is not None:
+            level, own = last.details.connectivity, last.minimums
+            needs = (level, level) if last.rank else (min(level, own.per_user), min(level, own.per_item))
+            return options | {"rank": None, "min_per_user": needs[0], "min_per_item": needs[1]}
+        return options
 
     def ignores_core(self, problem: Problem) -> bool:
         return problem.quota is None and problem.budget is None

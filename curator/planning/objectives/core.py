@@ -2,22 +2,23 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from curator.compute.graph.minimums import Minimums
-from curator.compute.graph.sample import SIDES, Ints, Side, distinct, distinct_sides
+from curator.compute.graph.sample import SIDES, Ints, Mask, Side, distinct, distinct_sides
 from curator.errors import InputError, NoPlanError
 from curator.options import flag
 from curator.output.blocks import Block, Headline, Sentence
 from curator.output.result import as_json
+from curator.planning import exact
 from curator.planning.check import Checked, Fault, broken_rules
 from curator.planning.effect import Effect, amount, effect_of, shown_bound
 from curator.planning.objectives.base import Description, Objective
 from curator.planning.problem import MAX_TASKS, Floor, Problem, Value
 from curator.planning.reductions import certain
-from curator.planning.response import SEARCH, Trial, share_met
+from curator.planning.response import SEARCH, Trial, is_time_for_spares, share_met, silent_people
 from curator.text import count, singular
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from curator.planning.request import Request
 
 Clauses = tuple[Ints, list[str]]  # for each task, the number of its text
+ONE_ROUND = ("budget", "later_budget", "coverage", "pin")  # options that `plan next` does not carry on
 MERIT_DRAWS = 2_000
 CHOOSERS = ("weights", "must_have_users", "must_have_items", "group_floor", "worst_first")
 
@@ -45,9 +47,32 @@ class CoreObjective(Objective):
         for name in sorted(request.given().keys() & {"coverage", "later_budget", *names}):
             yield f"`plan {request.objective}` has no {flag(name)} here.", "Use it with `plan grow`."
 
+    def recruits_or_few(self, request: "Request") -> Iterator[tuple[str, str]]:
+        if request.options["max_people"] and request.options["recruits"]:
+            yield "--max-people chooses among the known people, and --recruits adds to them.", "Give one."
+
     def needs_rank(self, request: "Request") -> None:
         if request.minimums is None:
             Minimums.of(None)
+
+    def pose(self, context: "PlanContext") -> Problem:
+        """A round that finishes a promise spares the people who have been silent, and chooses its spares."""
+        problem, last = context.problem, context.last
+        if last is None or problem.budget is not None or problem.response is None:
+            return problem
+        asked = len(context.history.since(last.first_plan_id))
+        needs = problem.answers_to_hold(self.promise(problem))
+        has_spares = is_time_for_spares(needs, problem.response.overall, context.round, asked)
+        is_useless = problem.core[problem.graph.nodes("users")] & silent_people(problem.response)
+        available = problem.rules.available & ~(is_useless & (not exact.is_small(problem)))
+        return replace(problem, rules=replace(problem.rules, available=available), has_spares=has_spares)
+
+    def promise(self, problem: Problem) -> Mask:
+        """The nodes that a plan with no budget must bring in."""
+        return problem.known
+
+    def next_options(self, last: "Plan", answers: int) -> dict[str, Any] | str:
+        return {name: value for name, value in last.options.items() if name not in ONE_ROUND}
 
     def likely_tasks(self, problem: Problem) -> int:
         return problem.fewest_tasks(problem.thresholds)
@@ -108,7 +133,7 @@ class CoreObjective(Objective):
         return value.level or 0, reached, -problem.recruits, -problem.rules.cost(plan.tasks)
 
     def describe(self, context: "PlanContext", plan: Checked) -> Description:
-        graph, gained = context.problem.graph, plan.gained[plan.problem.known]
+        graph, gained = context.problem.graph, self.promised(context, plan)
         gain = "gain" if plan.problem.weights is None else "weighted_gain"
         bound_on = gain if context.problem.maximises else "cost" if context.request.has_prices else "tasks"
         return Description(
@@ -119,6 +144,12 @@ class CoreObjective(Objective):
             {side: np.flatnonzero(gained[graph.nodes(side)]) for side in distinct_sides(graph.kind)},
         )
 
+    def promised(self, context: "PlanContext", plan: Checked) -> Mask:
+        """Over the known nodes. A round that finishes a promise renews it, and adds nothing."""
+        if context.last is None or context.last.is_staged:
+            return plan.gained[plan.problem.known]
+        return np.isin(np.arange(context.problem.graph.num_nodes), context.problem.favoured)
+
     def blocks(self, plan: "Plan") -> Iterator[Block]:
         if plan.handed_over:
             expired = count(plan.handed_over, "tasks")
@@ -126,12 +157,12 @@ class CoreObjective(Objective):
             yield from (*plan.load_blocks(), *plan.remarks())
             return
         yield from self.headline(plan)
-        if not plan.live:
+        if not (plan.live or plan.details.is_early):
             yield Sentence(_proof(plan, plan.details))
         yield from plan.details.details(plan)
 
     def headline(self, plan: "Plan") -> Iterator[Block]:
-        yield from plan.details.headline(plan)
+        yield from plan.details.headline(plan, plan.stage or 1)
 
 
 def _proof(plan: "Plan", effect: CoreEffect) -> str:

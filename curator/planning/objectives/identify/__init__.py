@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from curator.compute.graph.cores import core_mask
 from curator.compute.rigidity.exact import with_generic_points
@@ -11,6 +11,7 @@ from curator.output.blocks import Block, Sentence
 from curator.output.result import IF_PRESENT
 from curator.planning.check import Checked
 from curator.planning.effort import Effort
+from curator.planning.objectives.base import Objective
 from curator.planning.objectives.core import CHOOSERS, CoreEffect, CoreObjective
 from curator.planning.objectives.identify.stages import identify, timer
 from curator.planning.problem import Problem, Solved, Value
@@ -49,9 +50,13 @@ class Identify(CoreObjective):
             (minimums and minimums.per_user != minimums.per_item)
             or options["min_per_group"]
             or options["recruits"]
+            or options["max_people"]
         ):
             hint = "Give --rank, and leave the others out."
-            yield "`plan identify` works at one rank, with no quota or recruits.", hint
+            yield "`plan identify` works at one rank, with no quota, recruits or limit on people.", hint
+
+    def next_options(self, last: "Plan", answers: int) -> dict[str, Any] | str:
+        return Objective.next_options(self, last, answers)
 
     def solve(self, problem: Problem, effort: Effort) -> Solved:
         return tasks_still_out(identify, problem, effort)

@@ -35,6 +35,8 @@ if TYPE_CHECKING:
     from curator.planning.plan import Plan
     from curator.planning.request import Request
 
+ENOUGH_SHORT = 0.05  # a round that lacks no more than this share of its answers is complete
+
 
 class RandomTestObjective(Objective):
     details = DrawFigures
@@ -65,6 +67,20 @@ class RandomTestObjective(Objective):
     def blocks(self, plan: "Plan") -> Iterable[Block]:
         own: DrawFigures = plan.details
         return own.blocks(plan)
+
+    def next_options(self, last: "Plan", answers: int) -> dict[str, Any] | str:
+        """Enough tasks for the answers that the round was sized for, at the response that it had."""
+        own: DrawFigures = last.details
+        if (missing := own.expected_answers - answers) <= ENOUGH_SHORT * own.expected_answers:
+            return "The test has the answers that it was planned for. `curator verdict` says what they show."
+        if own.models and "predictions" not in last.options:
+            raise InputError(
+                "The test's models were given in memory, so they cannot be read again.",
+                'Draw the next round with plan("test", budget=..., predictions=...).',
+            )
+        tasks = math.ceil(missing * last.size / max(answers, 0.2 * last.size))
+        budget = tasks if last.cost is None else last.cost * tasks / last.size
+        return last.options | {"budget": budget, "margin": None, "afresh": None}
 
     def refuse_edits(self) -> None:
         raise InputError(

@@ -1,0 +1,128 @@
+"""A campaign in rounds: each aims at what the rest of the budget can finish, and only the last over-asks."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from curator.compute.graph.cores import neighbours_within
+from curator.compute.graph.sample import SIDES, Ints, Mask
+from curator.compute.pairing.assignment import assign
+from curator.planning.effort import Effort
+from curator.planning.objectives.grow.search import grow
+from curator.planning.problem import Blocked, Pairs, Problem, Response
+from curator.planning.response import MIN_ASKED, Margins, asks_for_one, forecast, silent_people
+
+MOST_ROUNDS = 6
+PILOT_SHARE = 0.2
+LAST_SHARE = 0.05  # of the whole budget: so little is spent in one round, and no less is kept for it
+LEAP = 1.05  # an aim that gains this much more for each answer has crossed a cliff
+BOLDNESS = (0.15, 0.4, 1)  # shares of what is kept for margins that an aim may spend
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Of the budget that is `left`, so much is `kept` for the last round's spares."""
+
+    left: int
+    kept: int = 0
+
+
+def staged(
+    problem: Problem, total: int, left: int, rounds_left: int, asked: Pairs, answered: Mask
+) -> Problem:
+    """The next round of a campaign that has seen so much. The problem's own response serves until it has."""
+    graph, rules = problem.graph, problem.rules
+    response = forecast(graph, asked, answered, problem.answering.dropout)
+    is_pilot = len(asked) < MIN_ASKED and problem.response is None
+    if response is None and (is_pilot or len(asked) >= MIN_ASKED):
+        rate = (answered.sum() + 1) / (len(asked) + 2)
+        response = replace(Response.uniform(graph, rate), doubt=len(asked) and 1 / (len(asked) + 2))
+    response = response or problem.answering
+    rules = replace(rules, available=rules.available & ~np.asarray(silent_people(response)))
+    problem = replace(
+        problem, rules=rules, response=response, budget=left, later_budget=0, details=Stage(left)
+    )
+    if rounds_left <= 1 or left <= max(1, LAST_SHARE * total):
+        return problem
+    # Each round mends all but the unanswered share of the needs. What the last then asks in vain is kept.
+    rate = expected_rate(problem)
+    in_vain = rate * (1 - rate) ** (rounds_left - 1) * max(0, asks_for_one(rate) - 1 / rate)
+    kept = max(1, int(max(LAST_SHARE * total, left * in_vain / (1 + in_vain))))
+    budget = math.ceil(PILOT_SHARE * left) if is_pilot else left - kept
+    return replace(problem, budget=budget, later_budget=left - budget, details=Stage(left, kept))
+
+
+def expected_rate(problem: Problem) -> float:
+    """Among those who can be asked, and a standard error to the safe side."""
+    response, askable = problem.answering, problem.rules.user_capacity > 0
+    rates = response.user_rates[askable] if askable.any() else response.user_rates
+    rate = np.median(rates) * np.median(response.item_rates) * (1 - response.dropout)
+    return max(0.01, float(rate) * (1 - min(0.3, response.doubt)))
+
+
+def first_stage(problem: Problem, effort: Effort) -> tuple[Pairs, Mask]:
+    """This round's tasks, and the core that all the rounds together aim at.
+
+    Nodes that lack little are finished first. Margins cost least on large needs, so those come last.
+    """
+    graph, budget, margins = problem.graph, problem.budget or 0, Margins(problem, problem.answering)
+    rate, total = float(np.median(margins.rates)), budget + problem.later_budget
+    kept = 0 if problem.answering.is_certain else _kept_for_margins(problem)
+    if isinstance(problem.details, Stage):
+        rate, kept = expected_rate(problem), problem.details.kept
+    aim = _aim(problem, int(rate * (total - kept)), int(rate * total), effort)
+    members = problem.core_with(aim)
+    lacks = members * (problem.thresholds - neighbours_within(graph, members)).clip(0)
+    count, rng = len(aim), np.random.default_rng(effort.seed)
+    while True:
+        tasks = assign(margins.market, members, _smallest_first(problem, lacks, count), rng, effort).tasks
+        if (cost := problem.rules.cost(tasks)) <= budget:
+            return tasks, members
+        count = min(count - 1, count * budget // cost)
+
+
+def _aim(problem: Problem, wary: int, bold: int, effort: Effort) -> Pairs:
+    """The plan for the `wary` number of answers, unless a cluster or a floor needs a few more.
+
+    A cluster enters whole or not at all, so giving it up for a margin could waste every earlier round.
+    """
+
+    def attempt(answers: int, share: float) -> tuple[Pairs | None, float]:
+        certain = replace(problem, budget=answers, later_budget=0, response=None)
+        try:
+            tasks = grow(certain, effort.part(0.9 * share, rounds=6)).solution.tasks
+        except Blocked:
+            return None, -1.0
+        return tasks, float(problem.worth[problem.gained(tasks)].sum()) / max(1, answers)
+
+    best, usual_yield = attempt(wary, 1 if wary == bold else 0.4)
+    to_beat = LEAP * usual_yield
+    for answers in sorted({wary + math.ceil(share * (bold - wary)) for share in BOLDNESS} - {wary}):
+        tasks, its_yield = attempt(answers, 0.5)
+        if tasks is not None and its_yield > to_beat:
+            best, to_beat = tasks, its_yield
+    if best is None:
+        raise Blocked(np.zeros(0, np.int64), proven=False)
+    return best
+
+
+def _kept_for_margins(problem: Problem) -> float:
+    """What the last round will spend on over-asking. The figures come from rehearsals on MovieLens."""
+    budget, rules = problem.budget or 0, problem.rules
+    total = budget + problem.later_budget
+    price = max(1.0, float(rules.user_costs.mean() + rules.item_costs.mean()))
+    for_stragglers = price * (42 + 1.5 * (total / price) ** 0.5)
+    # Rounds that do not shrink leave much of the work, and so much of the risk, to the last.
+    of_last_round = 0.65 if problem.later_budget >= 0.8 * budget else 0.3
+    return min(0.55 * total, max(of_last_round * min(budget, problem.later_budget), for_stragglers))
+
+
+def _smallest_first(problem: Problem, lacks: Ints, tasks: int) -> Ints:
+    graph, asks = problem.graph, np.zeros_like(lacks)
+    for side in SIDES:
+        nodes = np.arange(graph.num_nodes)[graph.nodes(side)]
+        nodes = nodes[np.argsort(lacks[nodes], kind="stable")]
+        before = np.cumsum(lacks[nodes]) - lacks[nodes]
+        asks[nodes] = (tasks * (2 if graph.is_undirected else 1) - before).clip(0, lacks[nodes])
+    return asks
