@@ -14,7 +14,7 @@ from curator.campaign.spelling import folded
 from curator.campaign.withdrawal import keep_undone
 from curator.errors import InputError
 from curator.notices import notice
-from curator.output.blocks import Block, Caution, Column, Headline, Sentence, Table
+from curator.output.blocks import Block, Caution, Column, Headline, NextStep, Sentence, Table
 from curator.output.result import NOT_IN_JSON, Result, figure
 from curator.store import collections
 from curator.store.database import Database
@@ -103,6 +103,8 @@ class Collection(Result):
         names = {"Task": "task_id", "Person": "user", "Item": "item", "Outcome": "outcome", "Value": "value"}
         columns = [Column(heading, name, is_text=True) for heading, name in names.items()]
         yield Table("Replies", columns, self.replies, shown=0, private=True)
+        if not (self.dry_run or self.undone or self.replies.is_empty()):
+            yield NextStep("plan next")
 
     def _count(self, outcome: str) -> int:
         return int((self.replies["outcome"] == outcome).sum())

@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from curator.campaign.distance import Distance
 from curator.compute.graph.minimums import Minimums
 from curator.compute.graph.sample import Kind, Side, distinct_sides
 from curator.output.blocks import Block, Chart, Column, Headline, NextStep, Sentence, Table
@@ -85,6 +86,7 @@ class Status(Result):
     spent: float | None
     committed: float | None
     coverage: Coverage | None
+    distance: Distance | None = field(metadata=NOT_IN_JSON)
     rounds: tuple[Round, ...]
     people: pl.DataFrame
     groups: pl.DataFrame | None = field(metadata=json_form(_by_name))
@@ -106,8 +108,14 @@ class Status(Result):
         """The share of the tasks asked that have an answer so far."""
         return self.tasks["answered"] / self.asked if self.asked else None
 
+    @figure
+    def answers_needed(self) -> int | None:
+        """The fewest that would bring in all that was promised. None where no plan aims at a core."""
+        return self.distance.answers if self.distance else None
+
     def blocks(self) -> Iterator[Block]:
         yield Headline(f"Tasks: {', '.join(f'{number:,} {state}' for state, number in self.tasks.items())}.")
+        yield from self.distance.blocks() if self.distance else ()
         yield from self._sentences()
         if self.rounds:
             yield from self._tables()
@@ -183,10 +191,9 @@ class Status(Result):
             yield NextStep("links", reminder, purpose="To remind those who are yet to finish")
         elif self.tasks["planned"]:
             yield NextStep("export", {"out": "tasks.csv"}, purpose="To hand the planned tasks out")
-        elif self.tasks["sent"]:
+        elif self.rounds and self.rounds[-1].outstanding == self.rounds[-1].asked > 0:
             yield NextStep("collect", arguments=["answers.csv"], purpose="To take answers back")
-            yield NextStep("expire", purpose="To give up on the rest")
-        elif self.tasks["answered"]:
-            yield NextStep("results", purpose="To see what the answers say")
+        elif self.rounds:
+            yield NextStep("plan next")
         else:
             yield NextStep("plan grow", {"rank": 10, "budget": 100}, purpose="To plan a round, for example")

@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 import polars as pl
 
+from curator.campaign.distance import Distance, distance_left
 from curator.campaign.plan_target import PlanTarget, plain_core
 from curator.campaign.status import _COUNTS, STATES, Coverage, Round, Status
 from curator.store import links, responses, rounds
@@ -34,6 +35,7 @@ def campaign_status(snapshot: Snapshot, group: str | None) -> Status:
         spent=float(earned["owed"].sum()) if has_prices else None,
         committed=(tallies["sent"][1] or 0.0) if has_prices else None,
         coverage=None if of_core is None else _coverage(aims[of_core]),
+        distance=None if of_core is None else _distance(aims, of_core),
         rounds=tuple(_round(row, aims[row["plan_id"]]) for row in by_round.iter_rows(named=True)),
         people=people.drop("num").rename({"id": "user"}),
         groups=None if group is None else _by_group(snapshot, group, people, items, aims.get(of_core or 0)),
@@ -59,13 +61,22 @@ def _owed(earned: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def _distance(aims: dict[int, PlanTarget], latest: int) -> Distance:
+    return distance_left(
+        aims[latest], aims.get(aims[latest].plan.result.get("campaign", latest), aims[latest])
+    )
+
+
 def _round(tally: dict, aim: PlanTarget) -> Round:
     return Round(**tally, promised=int(aim.promised.sum()), realised=int((aim.promised & aim.core).sum()))
 
 
 def _coverage(aim: PlanTarget) -> Coverage:
     realised = int(aim.core.sum()) / max(len(aim.core), 1)
-    return Coverage(aim.plan.plan_id, aim.plan.minimums, aim.plan.result["coverage_after"], realised)
+    figures = aim.plan.result
+    # An early round's own tasks reach less than it promises.
+    promised = (aim.core | aim.promised).mean() if "eventual_gain" in figures else figures["coverage_after"]
+    return Coverage(aim.plan.plan_id, aim.plan.minimums, float(promised), realised)
 
 
 def _by_group(

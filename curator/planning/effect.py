@@ -127,6 +127,7 @@ class Effect:
     is_early: bool | None = field(
         default=None, metadata=IF_PRESENT
     )  # it leaves what is missed to later rounds
+    domain: int | None = field(default=None, metadata=IF_PRESENT)  # users plus items, when it was planned
     response: Answering | None = field(default=None, metadata=IF_PRESENT)
     expected_gain: float | None = field(default=None, metadata=IF_PRESENT)
     gain_p10: int | None = field(default=None, metadata=IF_PRESENT)
@@ -282,6 +283,7 @@ def effect_of(context: "PlanContext", plan: Checked) -> Effect:
             for rate in ASSUMED_RATES
         ),
         groups=_groups(context, plan),
+        domain=graph.num_nodes,
         weighted_gain=None if problem.weights is None else round(float(problem.worth[plan.gained].sum()), 6),
         unconstrained=None
         if free is None

@@ -80,7 +80,7 @@ def _best_plan(solver: Solver, problem: Problem, effort: Effort) -> Solved:
 
 
 def _trying(effort: Effort) -> Effort:
-    return replace(effort.part(0.2, TRY_ROUNDS), is_rough=True)
+    return replace(effort.part(0.2, TRY_ROUNDS), is_rough=True, cut=set())
 
 
 def _anyone(problem: Problem) -> Problem:

@@ -69,12 +69,14 @@ def best_plan(
     return smaller, plan
 
 
-def round_before(snapshot: Snapshot, plan: Plan, history: History) -> Plan | None:
-    """The plan that `plan next` made this one from."""
-    earlier = history.tasks.filter(pl.col("plan_id") < plan.plan_id)["plan_id"]
-    if plan.campaign is None or earlier.is_empty():
-        return None
-    return Plan.of(load_stored_plan(snapshot.database, earlier.to_numpy().max().item()), snapshot.database)
+def last_round(snapshot: Snapshot, history: History, before: int) -> Plan | None:
+    """The latest plan under this number that was sent. A hand-over only stands in for a part of one."""
+    for number in history.tasks["plan_id"].unique().sort(descending=True):
+        if number < before:
+            plan = Plan.of(load_stored_plan(snapshot.database, number), snapshot.database)
+            if not plan.handed_over:
+                return plan
+    return None
 
 
 def resume(snapshot: Snapshot, effort: Any, progress: OnProgress | None, stop: StopSignal | None) -> int:
@@ -83,7 +85,7 @@ def resume(snapshot: Snapshot, effort: Any, progress: OnProgress | None, stop: S
     objective_named(name := latest.result["objective"]).refuse_edits()
     seed = (latest.request.get("seed", 0) + 1) % 2**31
     request, history = Request.of(name, **latest.request | effort | {"seed": seed}), History.of(snapshot)
-    last = round_before(snapshot, Plan.of(latest, snapshot.database), history)
+    last = last_round(snapshot, history, latest.plan_id) if "campaign" in latest.result else None
     context = prepare(snapshot, request, history, last)
     if latest.plan_id in context.history.tasks["plan_id"]:
         hint = "Plan the next round with `curator plan next`."

@@ -20,7 +20,7 @@ from curator.planning.effort import Effort
 from curator.planning.history import History
 from curator.planning.objectives import objective_named, solve
 from curator.planning.objectives.grow import keeping_promise
-from curator.planning.pipeline import best_plan, record
+from curator.planning.pipeline import best_plan, last_round, record
 from curator.planning.plan import Plan
 from curator.planning.problem import Blocked
 from curator.planning.request import Request
@@ -30,7 +30,7 @@ from curator.store.rounds import PlanRecord
 from curator.store.snapshot import Snapshot
 from curator.text import count
 
-DISTANCE_SECONDS, DISTANCE_ROUNDS = 3, 2
+DISTANCE_SECONDS, DISTANCE_ROUNDS = 5, 2
 # The distance counts answers, so of a plan's options only those that close pairs apply to it.
 _UNPRICED = {"response_rate": 1, "coverage": 0, "total_budget": MOST, "prefer": "none"}
 _PAIR_LIMITS = ("max_per_user", "max_per_item", "available", "forbid", "match", "include_unmoderated")
@@ -60,6 +60,8 @@ class NothingToAsk(Result):
         if self.outstanding:
             yield NextStep("collect", arguments=["answers.csv"], purpose="To take answers back")
             yield NextStep("expire", purpose="To give up on them")
+        else:
+            yield NextStep("results", purpose="To see what the answers say")
 
 
 def plan_next(
@@ -72,9 +74,8 @@ def plan_next(
         return latest  # which is the next round
     if latest.live:
         return NothingToAsk("The campaign is served live, which chooses each question as it is asked for.")
-    if history.tasks.is_empty():
+    if (last := last_round(snapshot, history, latest.plan_id + 1)) is None:
         return NothingToAsk("No task has been sent.")
-    last = Plan.of(load_stored_plan(database, history.tasks["plan_id"].to_numpy().max().item()), database)
     own = history.since(last.plan_id)
     if not own["under_way"].any():
         out = int((own["state"] == "sent").sum())
@@ -103,8 +104,8 @@ def plan_next(
     return NothingToAsk("All that was promised is in the core.")
 
 
-def fewest_answers(snapshot: Snapshot, plan: PlanRecord) -> tuple[int, Mask, bool] | None:
-    """How many would bring in all of the promised who can still come, that core, and whether it is proven.
+def fewest_answers(snapshot: Snapshot, plan: PlanRecord) -> tuple[int, Mask] | None:
+    """How many would bring in all of the promised who can still come, and the core that results.
 
     A task that is still out may be one of them. None if no way is found.
     """
@@ -121,5 +122,5 @@ def fewest_answers(snapshot: Snapshot, plan: PlanRecord) -> tuple[int, Mask, boo
     with suppress(Blocked):
         effort = replace(Effort.of(DISTANCE_SECONDS, DISTANCE_ROUNDS), is_rough=True)
         found = check(problem, solve(problem, effort))
-        return len(found.tasks), found.core, found.optimal
+        return len(found.tasks), found.core
     return None

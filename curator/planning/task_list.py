@@ -17,7 +17,7 @@ from curator.planning.effect import Effect, Workload, effect_of, workload_of
 from curator.planning.history import History
 from curator.planning.lists import matched
 from curator.planning.objectives import objective_named
-from curator.planning.pipeline import record, round_before
+from curator.planning.pipeline import last_round, record
 from curator.planning.plan import Plan
 from curator.planning.problem import Solved
 from curator.planning.reductions import with_recruits
@@ -79,7 +79,11 @@ def check_list(
         displaced = GOALS if given.keys() & GOALS else ()
         given = {name: value for name, value in latest.options.items() if name not in displaced} | given
     history = History.of(snapshot, leaving_out=None if keep or latest is None else latest.plan_id)
-    last = round_before(snapshot, latest, history) if latest and is_like_latest else None
+    last = (
+        last_round(snapshot, history, latest.plan_id)
+        if latest and is_like_latest and latest.campaign
+        else None
+    )
     context = prepare(snapshot, Request.of(objective, **given), history, last)
     solution, lines = (
         matched(snapshot, listed, context.request.options["recruits"]),

@@ -42,7 +42,7 @@ def test_a_total_budget_counts_what_is_answered_or_out(survey, send):
     with pytest.raises(InputError, match="counts money"):
         survey.plan("grow", **QUICK, budget=4)
     survey.expire()
-    assert len(survey.plan("grow", **priced).tasks) in (49, 50)
+    assert len(survey.plan("grow", **priced, budget=9).tasks) in (49, 50)
 
 
 def test_tasks_are_handed_to_others(survey, send):

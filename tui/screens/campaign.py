@@ -34,8 +34,8 @@ class CampaignScreen(Page):
         A blank is not an answer, 0 is one, and a skip is a decline that is never asked again. Response is
         answers over all tasks asked. "Now in core" counts those that a round's plan promised to bring in.
 
-        The next plan counts on tasks that are still out and does not ask them twice. If their answers will
-        not come, give them up first. Late answers can still be collected.
+        The next round keeps the last one's goal and limits, and goes by the response so far. It does not
+        repeat a task that is still out. Late answers can still be collected.
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         key("e", "export", "export", "Export the latest plan for people to answer"),

@@ -146,7 +146,8 @@ class CoreObjective(Objective):
 
     def promised(self, context: "PlanContext", plan: Checked) -> Mask:
         """Over the known nodes. A round that finishes a promise renews it, and adds nothing."""
-        if context.last is None or context.last.is_staged:
+        is_renewed = "handed_over" in plan.solution.figures or (context.last and not context.last.is_staged)
+        if not is_renewed:
             return plan.gained[plan.problem.known]
         return np.isin(np.arange(context.problem.graph.num_nodes), context.problem.favoured)
 
