@@ -53,8 +53,9 @@ def staged(name: str, options: argparse.Namespace) -> None:
             rows.append((gain / hindsight(len(answered)), gain, len(asked), np.count_nonzero(sizes)))
         share, gain, tasks, rounds = np.transpose(rows)
         print(
-            f"{name} at {rate:.0%}: {share.mean():.1%} of hindsight, worst {share.min():.1%}; gain {gain.mean():.0f}, "
-            f"{tasks.mean():.0f} tasks, {rounds.mean():.1f} rounds, the last seed's being {sizes.tolist()}",
+            f"{name} at {rate:.0%}: {share.mean():.1%} of hindsight, worst {share.min():.1%}; "
+            f"gain {gain.mean():.0f}, {tasks.mean():.0f} tasks, "
+            f"{rounds.mean():.1f} rounds, such as {sizes.tolist()}",
             flush=True,
         )
 

@@ -17,7 +17,6 @@ from curator.text import count
 
 # Beyond these the answers are counted for the promised alone, with no search for others who would help.
 MOST_NEEDED, MOST_OBSERVATIONS = 20_000, 2_000_000
-FEW_CELLS = 10_000  # below which even a plan that nobody has begun is searched again
 STEPS = 20
 
 
@@ -61,8 +60,14 @@ def distance_left(aim: PlanTarget, first: PlanTarget) -> Distance:
     """`first` is of the plan that began the campaign."""
     graph, members = aim.snapshot.graph, aim.core | aim.promised
     answers = graph.tasks_for(aim.needs)
-    is_begun = aim.plan.revision != aim.snapshot.revision or graph.num_users * graph.num_items <= FEW_CELLS
-    if is_begun and 0 < answers <= MOST_NEEDED and graph.num_observations <= MOST_OBSERVATIONS:
+    if aim.plan.revision == aim.snapshot.revision:  # Nothing has come, so the plan's own search still holds.
+        has_more = {"min_per_group", "pin"} & aim.plan.request.keys() or "response" in aim.plan.result
+        answers = (
+            answers
+            if has_more or not aim.plan.traits.counts_degrees
+            else max(answers, aim.plan.result["tasks"])
+        )
+    elif 0 < answers <= MOST_NEEDED and graph.num_observations <= MOST_OBSERVATIONS:
         from curator.planning.sequel import fewest_answers  # which loads the planner
 
         answers, members = fewest_answers(aim.snapshot, aim.plan) or (answers, members)

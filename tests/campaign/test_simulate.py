@@ -67,7 +67,9 @@ def test_the_model_recovers_a_low_rank_matrix():
 
 
 def test_with_the_truth_the_test_error_flatters_and_planning_closes_the_gap(sample):
-    result = sample.simulate(2, min_per_item=10, budget=90, response_rate=1, truth=low_rank()[0], **QUICK)
+    result = sample.simulate(
+        2, min_per_item=10, budget=90, response_rate=1, truth=low_rank()[0], **QUICK | {"rounds": 6}
+    )
     found = result.to_dict()["strategies"]
     assert (found["planned"]["gain"], found["planned"]["coverage"], found["nothing"]["gain"]) == (10, 1, 0)
     assert found["planned"]["gain"] > found["random"]["gain"]

@@ -49,7 +49,8 @@ def staged(
     rate = expected_rate(problem)
     in_vain = rate * (1 - rate) ** (rounds_left - 1) * max(0, asks_for_one(rate) - 1 / rate)
     kept = max(1, int(max(LAST_SHARE * total, left * in_vain / (1 + in_vain))))
-    budget = math.ceil(PILOT_SHARE * left) if is_pilot else left - kept
+    pilot = max(math.ceil(PILOT_SHARE * left), min(MIN_ASKED, left // 3))
+    budget = pilot if is_pilot else left - kept
     return replace(problem, budget=budget, later_budget=left - budget, details=Stage(left, kept))
 
 
