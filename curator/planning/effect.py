@@ -74,7 +74,7 @@ class Scenario:
     assumed_response: float
     expected_gain: float
     gain_p10: int
-    draws: int
+    draws: int | None = None  # The first format did not store it.
 
 
 @dataclass(frozen=True)

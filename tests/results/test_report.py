@@ -1,4 +1,6 @@
+import lzma
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -61,3 +63,10 @@ def test_movielens_users_look_filtered_and_movietweetings_is_not_flattered(publi
     row = re.search(r"^\| 5 \|.*", report.markdown.read_text(), re.MULTILINE)[0]
     assert [round(float(share)) for share in re.findall(r"([\d.]+)%", row)[2:]] == [68, 6]
     assert not report.filtered
+
+
+def test_a_project_of_the_first_format_gets_a_report(tmp_path):
+    stored = Path(__file__).parents[1] / "store/format-1.duckdb.xz"
+    (tmp_path / "p.duckdb").write_bytes(lzma.decompress(stored.read_bytes()))
+    card = Project(tmp_path / "p.duckdb").report(tmp_path / "r.html").markdown.read_text("utf-8")
+    assert "The latest plan, number" in card and "### Progress" in card

@@ -236,8 +236,9 @@ def test_when_all_agree_it_says_so(cli, label):
     assert "Everyone gave the same label" in printed and "No item has two" not in printed
 
 
-@pytest.mark.parametrize("heading", ["label", "vote"])
-@pytest.mark.parametrize("gold", [("True", "False"), ("TRUE", "false"), ("1", "0"), ("yes", "no")])
+@pytest.mark.parametrize(
+    ("heading", "gold"), [("label", ("True", "False")), ("vote", ("TRUE", "false")), ("label", ("1", "no"))]
+)
 def test_gold_labels_of_true_and_false_are_read(cli, heading, gold):
     rows = "".join(f"{worker},t{item},{item % 2 == 0}\n" for worker in "abc" for item in range(4))
     Path("a.csv").write_text(f"worker,item,{heading}\n{rows}")

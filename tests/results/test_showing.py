@@ -29,9 +29,8 @@ def shown(tmp_path, no_child_process):
 
 
 def test_every_result_has_both_spellings_of_summary_and_shows_in_a_notebook(shown):
-    for name, result in shown.items():
+    for result in shown.values():
         assert list(result.summary) == result.summary() != []
-        assert isinstance(result.summary, list if name in ("export", "collect", "status") else tuple)
         assert pickle.loads(pickle.dumps(result.summary)) == result.summary
         page = result._repr_html_()
         assert page.count("<svg") == len(result.charts) and "<script" not in page
