@@ -19,8 +19,8 @@ from ..widgets.matrix import Matrix
 from .page import Page
 
 GUESSED_RANK = (
-    "The rank is how many hidden factors you assume. This one is a guess, picked to leave some "
-    "in and some out. L tests the data for the lowest, and r sets yours."
+    "The rank is how many hidden factors you assume. This one is a guess that leaves some in and some out. "
+    "L finds the lowest possible, and r sets yours."
 )
 
 

@@ -34,10 +34,9 @@ MAX_COLUMNS = 60
 def _fields(file: Path) -> list[Field | str]:
     into = free_path(f"{file.resolve().name.split('.')[0] or 'project'}.duckdb")
     changes: dict[str, dict[str, Any]] = {role: {"options": [("as found", None)]} for role in ROLES}
-    for role, about in zip(
-        ROLES, ("who rates, votes or labels", "what is rated", "the rating, vote or label"), strict=False
-    ):
-        changes[role]["help"] = f"The column that holds {about}. ← → choose another."
+    changes["user"]["help"] = "The column of those who rate, vote or label. ← → choose another."
+    changes["item"]["help"] = "The column of what is rated. ← → choose another."
+    changes["value"]["help"] = "The column of ratings, votes or labels, if there is one."
     changes["into"] = {"label": "Project", "default": into, "required": True}
     return declared_fields(declaration("import").options, first=[*ROLES[:3], "into"], changes=changes)
 

@@ -23,6 +23,8 @@ from ..widgets.form import PathSuggester
 from ..widgets.table import TableView
 from .base import Base
 
+Values = dict[str, Any]
+_SIDES: Final = ("items", "users")
 PROJECT_ENDING = ".duckdb"
 WORDMARK = """\
 ● ● ● ● ∙ ·   ┏━╸╻ ╻┏━┓┏━┓╺┳╸┏━┓┏━┓
@@ -88,8 +90,8 @@ class StartScreen(Base):
         demo = Entry("Try the demo", "a library", None, "primary bold", "demo")
         job = Entry("New labelling job", "from lists", None, "", "new_job")
         columns = [
-            Column("", lambda entry: (entry.name, entry.role), grow=1),
-            Column("", lambda entry: (entry.detail, "muted"), grow=1, right=True),
+            Column("", lambda entry: (entry.name, entry.role), grow=3),
+            Column("", lambda entry: (entry.detail, "muted"), grow=2, right=True),
         ]
         self.query_one("#recent", TableView).show(columns, [*recent, demo, job], keep_place=True)
         self._list(self.folder, keep_place=True)
@@ -195,10 +197,6 @@ def _entries(folder: Path) -> list[Entry]:
     if all(any(file.name.endswith(name) for file in files) for name in ("votes.csv", "comments.csv")):
         files.insert(0, Entry("Import this Polis export", "", None, "primary bold", "import_folder"))
     return [*files, *folders, Entry("../", "", folder.parent, "muted")]
-
-
-Values = dict[str, Any]
-_SIDES: Final = ("items", "users")
 
 
 def start_job(screen: Base) -> None:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import takewhile
 from typing import Any, ClassVar
 
+from rich.cells import cell_len
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -112,12 +113,12 @@ class FieldForm(Vertical):
         self.fields = {field.name: field for field in fields if isinstance(field, Field)}
         self.inputs = {name: _input(field) for name, field in self.fields.items()}
         self._rows: dict[str, Horizontal] = {}
+        self._labels: list[Static] = []
         self._headings: dict[int, Static] = {}  # by place in the layout
         self.fold = Fold()
         self._revealed: set[str] = set()  # folded fields that have held something
 
     def compose(self) -> ComposeResult:
-        width = max((len(field.label) for field in self.fields.values()), default=0) + 2
         with _Fields():
             fold_at = next((place for place in range(len(self._layout)) if self._is_folded(place)), None)
             for place, field in enumerate(self._layout):
@@ -128,7 +129,7 @@ class FieldForm(Vertical):
                     yield self._headings[place]
                     continue
                 label = Static(rich(field.label), classes="label")
-                label.styles.width = width
+                self._labels.append(label)
                 self._rows[field.name] = Horizontal(label, self.inputs[field.name], classes="field")
                 yield self._rows[field.name]
         yield Static(classes="hint")
@@ -240,6 +241,9 @@ class FieldForm(Vertical):
         hidden = [] if self.fold.is_open else [name for name in folded if name not in self._revealed]
         for name, row in self._rows.items():
             row.display = name in applying and name not in hidden
+        width = max((cell_len(self.fields[name].label) for name in applying if name not in hidden), default=0)
+        for label in self._labels:
+            label.styles.width = width + 2
         for place, heading in self._headings.items():
             under = takewhile(lambda field: isinstance(field, Field), self._layout[place + 1 :])
             names = [field.name for field in under if isinstance(field, Field)]
