@@ -12,11 +12,12 @@ from curator.store.snapshot import Snapshot, stored_side
 
 
 def import_options(snapshot: Snapshot) -> dict[str, Any]:
-    """How the project's first file was read."""
+    """How the project's first file was read. Classes keep their spelling, however they were found."""
     query = "SELECT options FROM sources WHERE kind = 'file' AND options IS NOT NULL ORDER BY source_id"
     with snapshot.database.reading() as connection:
         rows = connection.execute(query).fetchall()
-    return json.loads(rows[0][0]) if rows else {}
+        has_words = imported_kinds(connection)[1]
+    return (json.loads(rows[0][0]) if rows else {}) | ({"classes": True} if has_words else {})
 
 
 def stored_ids(snapshot: Snapshot, side: Side, ids: pl.Series) -> Mask:

@@ -228,6 +228,17 @@ def test_word_labels_on_a_project_that_has_none_yet(saved, tmp_path):
     assert project.verdict(model).models["m"]["estimate"] == pytest.approx(RIGHT["accuracy"])
 
 
+def test_labels_that_look_like_numbers_keep_their_spelling(tmp_path):
+    sections = np.array(["1.1", "1.10", "007"])
+    tested = IS_TEST & (KINDS == 1)
+    cells(tested, label=sections[KINDS]).write_csv(tmp_path / "test.csv")
+    cells(prediction=sections[GUESSED_KINDS]).write_csv(tmp_path / "m.csv")
+    found = project_of(label=sections[KINDS]).verdict(
+        tmp_path / "m.csv", test=tmp_path / "test.csv", design="uniform"
+    )
+    assert found.models["m"]["estimate"] == pytest.approx((GUESSED_KINDS == 1)[tested].mean())
+
+
 def test_one_file_can_hold_the_test_and_the_model(saved):
     path = saved("user,item,score,label", "{user},{item},{guess},{star}")
     found = project_of(value=STARS).verdict(path, test=path, design="uniform")

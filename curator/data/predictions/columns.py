@@ -24,10 +24,10 @@ from curator.data.readers.numbers import is_blank
 from curator.data.readers.observations import open_source
 from curator.data.readers.opening import is_path
 from curator.data.readers.options import ImportOptions
-from curator.data.readers.roles import find_roles
+from curator.data.readers.roles import find_roles, one_column
 from curator.data.readers.table import Table
 from curator.errors import InputError
-from curator.text import count, quoted, some
+from curator.text import count, quoted
 
 Truth = tuple[Ints, Floats]  # a test's keys, and its answers
 
@@ -148,12 +148,9 @@ class PredictionTable:
                 f"Head one `prediction`, or `rank` if it numbers each person's list. {self._table.listing()}",
             )
         left = self._likeliest(every, measure, truth)
-        if len(left) > 1:
-            raise InputError(
-                f"Cannot tell which column of {self._table.name} holds the predictions: {some(left, 8)}.",
-                f"To choose, {self._naming(left[-1])}.",
-            )
-        return left[0]
+        return (
+            one_column(self._table, left, "predictions", f"To choose, {self._naming(left[-1])}.") or left[0]
+        )
 
     def _likeliest(self, columns: list[str], measure: Measure, truth: Truth | None) -> list[str]:
         """Each test narrows the columns, unless it would leave none."""
@@ -189,7 +186,7 @@ class PredictionTable:
         return [
             column
             for column in table.columns
-            if column not in self._ids.values()
+            if column not in (*self._ids.values(), *table.aside)
             and self._meaning(column) not in ("truth", "propensity", "spread")
             and (self._meaning(column) or not _is_bookkeeping(table, column, self._head[column]))
         ]

@@ -159,6 +159,6 @@ def split_notes(split: HeldOutSplit, test: Scored) -> list[str]:
         (split.unknown, "test rows", "An entity is new to the project in {}."),
         (split.repeats, "repeated test rows", "Left out {}, since the latest value of a pair stands."),
         (split.excluded, "test rows", "Left out {} of excluded entities."),
-        (test.rows.skipped.get("no_value", 0), "test rows", "Left out {} with no value."),
+        (test.rows.summary.skipped["no_value"], "test rows", "Left out {} with no value."),
     )
     return [note.format(count(size, noun)) for size, noun, note in notes if size]

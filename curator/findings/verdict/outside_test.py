@@ -117,7 +117,7 @@ def _reading_notes(scored: Scored, distinct: int, trained: int, words: int) -> l
         (trained, "Left out {} that the training data also holds."),
         (len(scored.rows.users) - distinct, "Left out {} that repeat a cell or name an excluded entity."),
         (
-            words + scored.rows.skipped.get("no_value", 0),
+            words + scored.rows.summary.skipped["no_value"],
             "Left out {} with no value, as if missing by chance.",
         ),
     )
