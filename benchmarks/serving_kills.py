@@ -1,6 +1,6 @@
 """Kill `curator serve` under load, with `audit` and `plan` running beside it, and account for every answer.
 
-    python benchmarks/serving_kills.py [KILLS]
+    python benchmarks/serving_kills.py [KILLS] [--live]
 
 Forty people answer and change their answers, each time with a text of its own. A request that got no reply is
 sent again to the next server, and one in ten is sent twice anyway. Everything runs on loopback.
@@ -26,6 +26,7 @@ import polars as pl
 from curator import Project
 
 PEOPLE, ITEMS, RANK = 40, 400, 20
+LIVE = ["--live", "--rank", "12", "--budget", "4000"]
 CURATOR = [sys.executable, "-m", "curator"]
 
 
@@ -41,19 +42,20 @@ class KillOutcome:
     failed_commands: list[str] = field(default_factory=list)
 
 
-def kill_under_load(folder: Path, kills: int) -> KillOutcome:
+def kill_under_load(folder: Path, kills: int, live: bool = False) -> KillOutcome:
     path, outcome, done = folder / "kills.duckdb", KillOutcome(kills), threading.Event()
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
     project = Project(path)
     project.import_(pl.DataFrame({"user": [f"u{n % PEOPLE}" for n in range(ITEMS)], "item": range(ITEMS)}))
-    project.plan("connect", rank=RANK // 2)
+    if not live:
+        project.plan("connect", rank=RANK // 2)
     path.with_suffix(".serve.toml").write_text('scale = "text"')
     urls = project.links(f"http://127.0.0.1:{port}", everyone=True).people["url"]
     beside = threading.Thread(target=_run_commands, args=(path, outcome, done))
     beside.start()
     try:
-        acknowledged = asyncio.run(_campaign(path, port, urls, outcome))
+        acknowledged = asyncio.run(_campaign(path, port, urls, outcome, LIVE if live else []))
     finally:
         done.set()
         beside.join()
@@ -62,7 +64,7 @@ def kill_under_load(folder: Path, kills: int) -> KillOutcome:
     return outcome
 
 
-async def _campaign(path, port, urls, outcome):
+async def _campaign(path, port, urls, outcome, flags):
     acknowledged, is_up, is_over, chance = [], asyncio.Event(), asyncio.Event(), random.Random(0)
     async with httpx.AsyncClient(trust_env=False, timeout=60, verify=False) as http:
 
@@ -79,6 +81,9 @@ async def _campaign(path, port, urls, outcome):
             given = []
             for revision in itertools.takewhile(lambda _: not is_over.is_set(), itertools.count(1)):
                 task = await until_answered("GET", f"{url}/next")
+                if task.status_code == 204 and not given:
+                    await asyncio.sleep(0.5)
+                    continue
                 is_new = task.status_code == 200 and (not given or own.random() < 0.5)
                 task_id = task.json()["task_id"] if is_new else own.choice(given)["task_id"]
                 given.append(
@@ -95,10 +100,11 @@ async def _campaign(path, port, urls, outcome):
             # The last server stays until every request has had its reply, and is then killed too.
             for left in reversed(range(outcome.kills)):
                 server = await asyncio.create_subprocess_exec(
-                    *CURATOR, "serve", path, "--port", str(port), stdout=subprocess.PIPE
+                    *CURATOR, "serve", path, "--port", str(port), *flags, stdout=subprocess.PIPE
                 )
                 try:
-                    assert (await server.stdout.readline()).startswith(b"Serving")
+                    while not (line := await server.stdout.readline()).startswith(b"Serving"):
+                        assert line, "The server stopped."
                     is_up.set()
                     await asyncio.sleep(chance.uniform(0.2, 2.5))
                     if not left:
@@ -138,6 +144,7 @@ def _account(path, acknowledged, outcome):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        result = kill_under_load(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 100)
+        kills = next((int(word) for word in sys.argv[1:] if word.isdigit()), 100)
+        result = kill_under_load(Path(scratch), kills, "--live" in sys.argv)
     print(json.dumps(vars(result), indent=2))
     sys.exit(bool(result.lost or result.counted_twice or result.wrong or result.failed_commands))

@@ -190,37 +190,35 @@ def _plain_records(path: Path, text: str) -> list[Record]:
 
 def _workbook_records(path: Path, returns: Returns) -> Iterator[Record]:
     """From every tab that has tasks, since people make one for each helper, or put a cover first."""
-    tabs, unread = _tabs(path), []
-    for tab in tabs or [""]:
-        source, unit = (path / tab, f"tab {quoted(tab)}, line") if len(tabs) > 1 else (path, "line")
-        try:
-            table = _table(path, source, None)
-        except InputError as error:
-            unread.append((tab, error))
-            continue
-        if table.is_empty() or table[LINE][0] > 2:
-            _pass_over_lines(_lines_above(Place(path, 0, unit), source, table), returns)
-        yield from _rows(Place(path, 0, unit), table)
-    if len(unread) == max(len(tabs), 1):
-        raise next((error for _, error in unread if isinstance(error, _NoReplies)), unread[0][1])
-    for tab, error in unread:
-        cause = "It has no column task_id." if isinstance(error, _NoReplies) else error.message
-        returns.warnings.append(f"Passed over the tab {quoted(tab)} of {path}. {cause}")
-
-
-def _tabs(path: Path) -> list[str]:
-    """Less the export's own list of choices. If the workbook cannot be read, the reader says why."""
     import fastexcel
 
-    with suppress(fastexcel.FastExcelError, OSError):
-        return [tab for tab in fastexcel.read_excel(path.read_bytes()).sheet_names if tab != CHOICES_TAB]
-    return []
-
-
-def _lines_above(start: Place, source: Path, table: pl.DataFrame) -> list[tuple[Place, str]]:
-    """Sorting a sheet can put answers above its header."""
-    rows = read_table(source, header=False).filter(~pl.col(LINE).is_in(table[LINE].implode())).rows()
-    return [(start._replace(number=line), " ".join(filter(None, cells))) for *cells, line in rows[:-1]]
+    try:
+        book = fastexcel.read_excel(path.read_bytes())
+    except (fastexcel.FastExcelError, OSError):  # The reader of tables names the cause.
+        yield from _rows(Place(path, 0), _table(path, path, None))
+        return
+    tabs, unread = [tab for tab in book.sheet_names if tab != CHOICES_TAB] or book.sheet_names, {}
+    for tab in tabs:
+        start = Place(path, 0, f"tab {quoted(tab)}, line" if len(tabs) > 1 else "line")
+        try:
+            table = _table(path, path / tab, None)
+        except InputError as error:
+            unread[tab] = error
+            continue
+        # Sorting a sheet can put answers above its header.
+        if (lines := table[LINE][0] - 1 if len(table) else None) != 1:
+            top = book.load_sheet(
+                tab, header_row=None, skip_rows=0, n_rows=lines, dtypes="string"
+            ).to_polars()
+            texts = (" ".join(filter(None, cells)) for cells in top.rows())
+            filled = [(start._replace(number=line), text) for line, text in enumerate(texts, 1) if text]
+            _pass_over_lines(filled[:-1], returns)
+        yield from _rows(start, table)
+    if len(unread) == len(tabs):
+        raise next((error for error in unread.values() if isinstance(error, _NoReplies)), unread[tabs[0]])
+    for tab, refusal in unread.items():
+        cause = "It has no column task_id." if isinstance(refusal, _NoReplies) else refusal.message
+        returns.warnings.append(f"Passed over the tab {quoted(tab)} of {path}. {cause}")
 
 
 def _pass_over_lines(lines: Sequence[tuple[Place, str]], returns: Returns) -> None:

@@ -91,7 +91,7 @@ def wipe(database: Database) -> None:
 
 def keep_undone(project: Path, replies: pl.DataFrame) -> Path:
     """Write served replies where a withdrawal will find them."""
-    path = project.with_name(f"{project.stem}-undone-{now():%Y%m%d-%H%M%S}.csv")
+    path = project.with_name(f"{project.stem}-undone-{now():%Y%m%d-%H%M%S-%f}.csv")
     write_table(path, replies, private=True)
     return path
 

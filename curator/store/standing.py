@@ -84,7 +84,8 @@ class Account:
         if (standing := self.standing) is None:
             return Role.STANDS
         if reply.is_imported:
-            return Role.STANDS if standing.is_imported or standing.kind == "clear" else Role.REPEATS
+            is_older = reply.given_at and reply.given_at < _given_by(standing)
+            return Role.IS_OLDER if is_older else Role.STANDS
         if self._is_repeat(reply):
             return Role.REPEATS
         if self._is_older(reply):
@@ -107,15 +108,16 @@ class Account:
     def observations(self) -> Iterator[GivenReply]:
         """The answers since the last decline or clearing, with times that put the one that stands last."""
         kept: list[GivenReply] = []
-        for reply in self._replies():
+        for before, reply in zip([None, *self.stood], self.stood, strict=False):
+            if reply.is_imported:
+                continue
             if reply.kind != "answer":
                 kept = []
-                continue
-            if reply.revision is not None:  # A revision is whole: its predicate replaces earlier ones.
-                kept = [old for old in kept if old.predicate is None]
-            if not (
-                kept and kept[-1].is_same_as(reply._replace(predicate=reply.predicate or kept[-1].predicate))
+            elif not (
+                before and before.is_same_as(reply._replace(predicate=reply.predicate or before.predicate))
             ):
+                # A revision is whole: its predicate replaces earlier ones.
+                kept = [old for old in kept if reply.revision is None or old.predicate is None]
                 kept.append(reply)
         time, last = datetime.min, None
         for reply in kept:
@@ -126,14 +128,11 @@ class Account:
     def outcomes(self) -> Iterator[tuple[GivenReply, str]]:
         """The last word of each collection that changed what stands, and what that did."""
         before = None
-        for last in {reply.source_id: reply for reply in self._replies()}.values():
+        for last in {reply.source_id: reply for reply in self.stood if not reply.is_imported}.values():
             if not last.is_same_as(before) if before else last.kind != "clear":
                 is_correction = before and before.kind == last.kind == "answer"
                 yield last, "corrected" if is_correction else OUTCOMES[last.kind]
             before = last
-
-    def _replies(self) -> Iterator[GivenReply]:
-        return (reply for reply in self.stood if not reply.is_imported)
 
     def _held_before(self, reply: GivenReply) -> GivenReply | None:
         """Within one collection the order of its rows decides, so only earlier ones can show a row's age."""

@@ -16,6 +16,7 @@ import polars as pl
 from curator.errors import StoreError
 from curator.notices import notice
 from curator.store import access
+from curator.store.additions import next_addition
 from curator.store.database import Connection, Database, bump_revision, frame, scalar
 from curator.store.derivation import COLLECTED, TASK_PAIRS, WITHDRAWN_TASKS, derive
 from curator.store.links import USER_SIDE
@@ -98,11 +99,17 @@ def settle_import(connection: Connection) -> tuple[int, int]:
 
 
 def _drop_imported(connection: Connection, tasks: str, where: str) -> int:
+    """The import still names the two ends, so that undoing it can take them out of the domain."""
+    dropped = f"""
+        o.user_num = first_num AND o.item_num = second_num AND {where}
+        AND source_id IN (SELECT source_id FROM sources WHERE NOT {COLLECTED})"""
     query = f"""
-        DELETE FROM observations o USING {tasks} t
-        WHERE o.user_num = first_num AND o.item_num = second_num AND {where}
-            AND source_id IN (SELECT source_id FROM sources WHERE NOT {COLLECTED})"""
-    if rows := scalar(connection, query):
+        INSERT INTO mentions SELECT DISTINCT
+            coalesce((SELECT addition_id FROM additions WHERE list_contains(source_ids, source_id)), ?),
+            unnest([user_side, item_side]), unnest([first_num, second_num])
+        FROM observations o, {tasks} t WHERE {dropped}"""
+    connection.execute(query, [next_addition(connection)])
+    if rows := scalar(connection, f"DELETE FROM observations o USING {tasks} t WHERE {dropped}"):
         connection.execute("DELETE FROM graph_cache")
     return rows
 

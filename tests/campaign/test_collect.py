@@ -1,5 +1,6 @@
 import json
 import signal
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -210,10 +211,12 @@ def test_a_file_that_cannot_be_read_is_named_with_its_cause(name, content, cause
 
 @pytest.mark.parametrize(("step", "code", "stored"), [("record_replies", 130, 0), ("commit", 0, 1)])
 def test_after_ctrl_c_the_exit_code_says_whether_the_answers_were_stored(
-    step, code, stored, cli, tmp_path, file, monkeypatch
+    step, code, stored, cli, tmp_path, file, monkeypatch, request
 ):
     project, module = films(tmp_path / "p.duckdb"), access if step == "commit" else collections
-    real, handler = getattr(module, step), signal.getsignal(signal.SIGINT)
+    real, handler = getattr(module, step), signal.default_int_handler
+    # A run that was started in the background inherits Ctrl-C as ignored.
+    request.addfinalizer(partial(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, handler)))
 
     def interrupted(*arguments):
         real(*arguments)

@@ -7,9 +7,11 @@ import multiprocessing
 import os
 import shutil
 import signal
+import tarfile
 import time
 from collections import Counter
 from functools import cache
+from pathlib import Path
 
 import duckdb
 import numpy as np
@@ -17,13 +19,13 @@ import polars as pl
 import pytest
 
 from curator import CuratorError, Project
-from curator.store import formats, graph_cache
+from curator.store import graph_cache
 from curator.store.database import Database
+from tests.campaign.helpers import answers, films, reply_file
 
 resource = pytest.importorskip("resource")
 
 KILLS = int(os.environ.get("CURATOR_KILLS", "2"))
-MIGRATION = "ALTER TABLE observations ADD COLUMN note VARCHAR; UPDATE observations SET note = position"
 # What the children would otherwise each import.
 PRELOADED = [
     *(
@@ -39,8 +41,9 @@ CHANGES = {
     "plan": lambda folder: Project.open(folder / "p.duckdb").plan("connect", rank=6, seed=0),
     "export": lambda folder: Project.open(folder / "p.duckdb").export("csv", folder / "out.csv"),
     "collect": lambda folder: Project.open(folder / "p.duckdb").collect(folder.parent / "answers.csv"),
-    "migration": lambda folder: (formats.MIGRATIONS.append(MIGRATION), Project.open(folder / "p.duckdb")),
+    "migration": lambda folder: Project.open(folder / "p.duckdb"),
 }
+WITHDRAWAL = {"withdraw": lambda folder: Project.open(folder / "p.duckdb").withdraw("bob")}
 
 
 def ratings(rows, ids, seed):
@@ -57,7 +60,17 @@ def home(tmp_path_factory):
     project.plan("connect", rank=5).tasks.with_columns(value=3).write_csv(home / "answers.csv")
     # More rows than DuckDB writes through its log, so that both of its ways to commit are tried.
     ratings(150_000, 2_000, seed=1).write_parquet(home / "more.parquet")
+    for name in ("migration", "withdraw"):
+        (home / name).mkdir()
+    with tarfile.open(Path(__file__).with_name("format-2.tar.xz")) as archive:
+        (home / "migration/p.duckdb").write_bytes(archive.extractfile("second.duckdb").read())
+    (project := films(home / "withdraw/p.duckdb")).export("csv", home / "tasks.csv", scale="text")
+    project.collect(reply_file(home / "typed.csv", ("T1-1", "Zqx"), ("T1-2", "stays")))
     return home
+
+
+def start(home, name):
+    return home / name if (home / name).is_dir() else home / "before"
 
 
 def state(folder):
@@ -76,8 +89,8 @@ def state(folder):
 
 
 @cache
-def tables_before(home):
-    return state(home / "before")[0]
+def tables_before(home, name):
+    return state(start(home, name))[0]
 
 
 def work(name, folder, pipe, kill_after, room):
@@ -99,7 +112,7 @@ def work(name, folder, pipe, kill_after, room):
     if room is not None:
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
     try:
-        CHANGES[name](folder)
+        (CHANGES | WITHDRAWAL)[name](folder)
         word = "done"
     except CuratorError as error:
         word = str(error)
@@ -110,7 +123,7 @@ def work(name, folder, pipe, kill_after, room):
 def attempt(home, name, kill_after=0, room=None):
     """Make the change on a fresh copy. Give the folder, the child's last word, and how long it wrote."""
     shutil.rmtree(folder := home / "work", ignore_errors=True)
-    shutil.copytree(home / "before", folder)
+    shutil.copytree(start(home, name), folder)
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(PRELOADED)
     ours, theirs = context.Pipe()
@@ -128,7 +141,7 @@ def change(request, home):
     """A change's name, the state that it leads to, and how long it writes."""
     folder, word, seconds = attempt(home, request.param)
     assert word == "done"
-    assert state(folder)[0] != tables_before(home)
+    assert state(folder)[0] != tables_before(home, request.param)
     return request.param, state(folder), seconds
 
 
@@ -139,9 +152,8 @@ def outcome(home, folder, change):
     if tables == after[0]:
         assert export == after[1]
         return "after"
-    assert tables == tables_before(home)
+    assert tables == tables_before(home, name)
     with pytest.MonkeyPatch.context() as patch:  # The next attempt must find nothing in its way.
-        patch.setattr(formats, "MIGRATIONS", list(formats.MIGRATIONS))
         patch.setattr(graph_cache, "FEWEST_ROWS", 1)
         CHANGES[name](folder)
     assert state(folder) == after
@@ -164,8 +176,19 @@ def test_a_killed_change_happens_whole_or_not_at_all(home, change):
     print(f"\n{name}: {dict(outcomes)}")
 
 
+def test_a_killed_withdrawal_has_not_begun_or_is_finished_by_the_next_command(home):
+    seconds, outcomes = attempt(home, "withdraw")[2], Counter()
+    for share in np.linspace(0.95, 0.05, KILLS):
+        folder, *_ = attempt(home, "withdraw", kill_after=share * seconds)
+        left = set(answers(Project.open(folder / "p.duckdb")).values())
+        has_bytes = any(b"Zqx" in file.read_bytes() for file in folder.rglob("*") if file.is_file())
+        assert (left, has_bytes) in (({"Zqx", "stays"}, True), ({"stays"}, False))
+        outcomes["before" if has_bytes else "after"] += 1
+    print(f"\nwithdraw: {dict(outcomes)}")
+
+
 def test_a_full_disk_gives_a_message_and_loses_nothing(home, change):
-    size, outcomes = (home / "before/p.duckdb").stat().st_size, Counter()
+    size, outcomes = (start(home, change[0]) / "p.duckdb").stat().st_size, Counter()
     for room in np.geomspace(200, 1.5 * size, max(2, KILLS // 4)).astype(int).tolist():
         folder, word, _ = attempt(home, change[0], room=room)
         found = outcome(home, folder, change)
