@@ -266,9 +266,9 @@ def _judged_elsewhere(labels: CrowdLabels, habits: _Habits, chances: Floats) -> 
     wrong = (1 - right) / max(labels.num_classes - 1, 1)
     evidence = np.empty_like(chances)
     for true in range(labels.num_classes):
-        own = shared[labels.items, true]
+        own = shared[:, true].take(labels.items)
         imagined = PRIOR_LABELS * np.where(labels.classes == true, right, wrong)
-        said = np.maximum(counts[habits.of_label, true] - own, 0) + imagined
-        met = totals[labels.workers, true] - own + PRIOR_LABELS
+        said = np.maximum(counts[:, true].take(habits.of_label) - own, 0) + imagined
+        met = totals[:, true].take(labels.workers) - own + PRIOR_LABELS
         evidence[:, true] = np.bincount(labels.items, np.log(said / met), labels.num_items)
     return evidence + np.log(shared.sum(axis=0) + PRIOR_LABELS)
