@@ -72,7 +72,7 @@ def unheard(snapshot: Snapshot, spec: str, least: int) -> dict[str, int]:
     sizes = [min(graph.num_items, graph.degrees[rows].sum()) for rows in members.values()]
     # Each pass over the observations counts for as many groups as there is room for.
     room = max(1 << 18, min(snapshot.database.engine.spare // 100, 1 << 25))
-    found = {}
+    found: dict[str, int] = {}
     for _, part in groupby(zip(np.cumsum(sizes) // room, members, strict=True), itemgetter(0)):
         names = [name for _, name in part]
         people = np.concatenate([members[name] for name in names])

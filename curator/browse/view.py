@@ -50,6 +50,7 @@ class GroupTable:
     def at(self, rank: int) -> list[Group]:
         """The worst covered first, then the least heard, then the largest."""
         totals, inside = self.in_core[:, 0], self.in_core[:, min(rank, self.in_core.shape[1] - 1)]
+        unheard = np.array([self.unheard.get(name, 0) for name in self.names])
         curves = self.in_core / totals[:, None]
         return [
             Group(
@@ -60,9 +61,7 @@ class GroupTable:
                 curves[place],
                 self.unheard.get(self.names[place]),
             )
-            for place in np.lexsort(
-                (-totals, [-self.unheard.get(name, 0) for name in self.names], inside / totals)
-            )
+            for place in np.lexsort((-totals, -unheard, inside / totals))
         ]
 
 

@@ -1,3 +1,4 @@
+import threading
 from pathlib import Path
 
 from curator import Project
@@ -53,3 +54,19 @@ async def test_a_polis_folder_opens_with_its_opinion_groups(use, folder):
         assert user.app.screen.spec == "users:group-id"
         await user.press("Z", "enter", "enter")
         assert user.dialog == "StartScreen"
+
+
+async def test_import_says_that_it_is_reading_and_missing_titles_are_named_at_once(use, monkeypatch):
+    Path("r.csv").write_text("user,item,rating\nann,7,5\nbo,7,4\n")
+    read, preview = threading.Event(), Project.preview
+    monkeypatch.setattr(Project, "preview", lambda *file, **how: read.wait(120) and preview(*file, **how))
+    async with use() as user:
+        user.send("right", "enter")
+        await user.until(lambda: "The first rows" in user.text)
+        text = user.text
+        read.set()
+        assert "Reading…" in text and "No rows" not in text
+        await user.until(lambda: "Would add 2 observations" in user.text)
+        assert not any(word in user.text for word in ("Relation", "Call them"))
+        await user.press("enter")
+        await user.until(lambda: "have no titles" in user.text)

@@ -46,7 +46,7 @@ def toggle(page: Page, entity: "Entity", mark: str) -> None:
         if mark == "excluded":
             desk.project.exclude(side, [entity.id], undo=undo)
             return desk.command("exclude", side=side, id=entity.id, undo=undo)
-        desk.project.mark(mark, [entity.id], side=side, undo=undo)
+        desk.run("mark", {"mark": mark, "ids": [entity.id], "side": side, "undo": undo})
         return desk.command("mark", mark, entity.id, side=side, undo=undo)
 
     def done(command: str) -> None:

@@ -314,7 +314,7 @@ class ResultView(Vertical):
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
         if event.widget.has_focus and event.widget in self.figures:
-            self._tabs.current = self._current = self.figures.index(event.widget)  # type: ignore[arg-type]
+            self._tabs.current = self._current = self.figures.index(event.widget)
             self._tabs.redraw()
 
     def _lines(self, said: Sequence[Block]) -> Iterator[Part]:
