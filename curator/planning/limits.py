@@ -135,7 +135,10 @@ def budgets(
         else len(history.paid)
     )
     left = prices.units(max(0, total - spent))
-    notes.append(f"Of the campaign's budget of {amount(total)}, earlier rounds have taken {amount(spent)}.")
+    if spent:
+        notes.append(
+            f"Of the campaign's budget of {amount(total)}, earlier rounds have taken {amount(spent)}."
+        )
     return now and min(now, left), min(later, max(0, left - (now or 0))), left
 
 

@@ -101,7 +101,7 @@ class BudgetOptions(TypedDict, total=False):
         "B", "Tasks to ask, or money if tasks have prices.", None, "Budget", "")]
     total_budget: Annotated[Amount | None, Option(
         "B", "Tasks or money for all rounds. With no other goal, `plan grow` spends it in stages.",
-        LIMITS, "Total budget", "as before")]
+        None, "Total budget", "")]
 
 
 class SpendingOptions(BudgetOptions, LimitOptions, total=False):
@@ -211,6 +211,19 @@ class PlanOptions(CoreOptions, RandomTestOptions, SettleOptions, total=False):
     """The keywords of `Project.plan`. Each is its flag's name, and None means that it is not given."""
 
 
+class Goal(NamedTuple):
+    """A way to use an objective, as a form offers it: by giving the option `aim`, and none of `unused`."""
+
+    label: str
+    help: str
+    aim: str = ""
+    unused: tuple[str, ...] = ()
+
+
+_SPENDING = ("worst_first", "weights", "later_budget")
+_CHOOSING = (*_SPENDING, "group_floor")
+
+
 class Listing(NamedTuple):
     """An objective, with all that code elsewhere may know of it. `aim` completes "asks for tasks to"."""
 
@@ -218,6 +231,7 @@ class Listing(NamedTuple):
     aim: str
     options: Any
     module: str  # whose OBJECTIVE does the work
+    goals: tuple[Goal, ...]
     aims_at_core: bool = False  # its plans have a rank, a gain and promises
     counts_degrees: bool = False  # a task is of no use once both its ends are in the core
     chooses_nodes: bool = False  # weights and floors steer it, and a budget buys the most worth
@@ -226,29 +240,67 @@ class Listing(NamedTuple):
 
 
 OBJECTIVES = {
-    "connect": Listing(
-        "Bring everyone and everything into the core, or as far as a budget goes.",
-        "raise the least observed",
-        CoreOptions,
-        "curator.planning.objectives.connect",
-        aims_at_core=True,
-        counts_degrees=True,
-        takes_everyone=True,
-    ),
     "grow": Listing(
         "Bring the most into the core for a budget, or reach a coverage in the fewest tasks.",
         "enlarge the core",
         CoreOptions,
         "curator.planning.objectives.grow",
+        (
+            Goal(
+                "most gain, in rounds",
+                "Spend a total in rounds that learn how many answer. The safe choice.",
+                "total_budget",
+                ("later_budget", "response_rate", "dropout"),
+            ),
+            Goal(
+                "most gain, in one round",
+                "Bring as many as possible into the core, with so many tasks.",
+                "budget",
+            ),
+            Goal(
+                "reach a coverage",
+                "The fewest tasks that bring a share of both sides into the core.",
+                "coverage",
+                _SPENDING,
+            ),
+        ),
         aims_at_core=True,
         counts_degrees=True,
         chooses_nodes=True,
+    ),
+    "connect": Listing(
+        "Bring everyone and everything into the core, or as far as a budget goes.",
+        "raise the least observed",
+        CoreOptions,
+        "curator.planning.objectives.connect",
+        (
+            Goal(
+                "bring everything in", "The fewest tasks that leave nobody outside the core.", "", _CHOOSING
+            ),
+            Goal(
+                "everything in, for a budget",
+                "The highest rank at which so many tasks leave nobody outside.",
+                "budget",
+                (*_CHOOSING, "rank"),
+            ),
+        ),
+        aims_at_core=True,
+        counts_degrees=True,
+        takes_everyone=True,
     ),
     "identify": Listing(
         "Leave a matrix of this rank no free direction.",
         "pin the matrix down",
         CoreOptions,
         "curator.planning.objectives.identify",
+        (
+            Goal(
+                "pin the matrix down",
+                "The fewest tasks after which the data fix a matrix of this rank.",
+                "",
+                (*_CHOOSING, "response_rate", "dropout", "min_per_group", "max_people", "recruits"),
+            ),
+        ),
         aims_at_core=True,
     ),
     "test": Listing(
@@ -256,6 +308,18 @@ OBJECTIVES = {
         "test models",
         RandomTestOptions,
         "curator.planning.objectives.random_test",
+        (
+            Goal(
+                "test models, for a budget",
+                "A random test that shows which model is really better.",
+                "budget",
+            ),
+            Goal(
+                "test models, to a margin",
+                "The smallest random test that should tell models that far apart.",
+                "margin",
+            ),
+        ),
         is_random=True,
     ),
     "settle": Listing(
@@ -263,6 +327,12 @@ OBJECTIVES = {
         "settle doubtful labels",
         SettleOptions,
         "curator.planning.objectives.settle",
+        (
+            Goal("settle doubtful labels", "More labels for every item in doubt, from the best workers."),
+            Goal(
+                "settle labels, for a budget", "So many more labels, for the most doubtful items.", "budget"
+            ),
+        ),
     ),
 }
 

@@ -182,7 +182,8 @@ def _reporter(context: PlanContext, progress: OnProgress | None) -> Callable[[Fo
             figures = {"tasks": len(solution.tasks), "gain": found.gain, "bound": shown_bound(context, bound)}
             stage = ", ".join(f"{name} {value:,}" for name, value in figures.items() if value is not None)
             done, total = time.monotonic() - context.began, context.request.seconds
-            progress(Progress(f"Best so far: {stage}", done, total, figures))
+            aim = "gain" if context.problem.maximises else "tasks"  # the figure that the bound is on
+            progress(Progress(f"Best so far: {stage}", done, total, figures | {"aim": aim}))
 
     if progress is not None:
         progress(Progress("Planning"))

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 
 from curator.files import apart_from, written_whole
 from curator.options import flag
-from curator.output.blocks import Block, Caution, Chart, Column, NextStep, Table, plain
+from curator.output.blocks import Block, Caution, Chart, Column, Headline, NextStep, Table, plain
 from curator.output.charts import ResultChart, bar_chart
 from curator.output.result import IF_PRESENT, INLINE, Result, as_json
 from curator.planning.effect import Effect, Number, Workload
@@ -138,6 +138,11 @@ class Plan(PlanFigures, Result):
         if self.size and self._database.path is not None:
             purpose = f"Stored as plan {self.plan_id}. Next"
             yield NextStep("export", {"format": "xlsx", "out": "tasks.xlsx"}, purpose=purpose)
+
+    @property
+    def lead(self) -> list[Block]:
+        """The warnings and the headline, for a screen that has the rest a key away."""
+        return [block for block in self.blocks() if isinstance(block, Caution | Headline)]
 
     def _cut(self) -> Iterator[str]:
         yield _CUTS[self.cut_by or "stop"]

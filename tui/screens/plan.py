@@ -1,6 +1,6 @@
 """Plan: say what is wanted, watch the search, and shape the result."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, ClassVar
 
 from textual import on
@@ -9,13 +9,13 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 
 from curator.control import OnProgress, StopSignal
+from curator.output.blocks import Block
 from curator.text import count
 
 from ..desk import free_path
 from ..dialogs.dialog import Reading
 from ..keys import key
 from ..text import named
-from ..widgets.chart import Chart
 from ..widgets.fields import Field, path
 from ..widgets.table import TableView
 from .page import Page
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from curator.browse.view import GroupChoices
     from curator.planning.curve import Curve
     from curator.planning.plan import Plan
+    from curator.planning.sequel import NothingToAsk
 
 NEEDS_A_PLAN = ("view", "step", "pick", "export", "save", "curve", "other", "resume")
 
@@ -34,33 +35,34 @@ class PlanScreen(Page):
     NAME = "plan"
     AUTO_FOCUS = ""
     HELP = """
-        A task asks one person about one item. Fill in the form and press enter. The gain is the number of
-        users and items that enter the core if every task is answered, and the bound is what no plan can
-        beat.
+        A task asks one person about one item. Choose a goal and press enter. The gain is the number of users
+        and items that enter the core.
 
-        The smallest plan is brittle: each newcomer sits at exactly the rank and leans on the others, so a
-        few missing answers can undo it all. Give a response rate, and the plan asks enough to survive it.
+        The smallest plan is brittle: each newcomer leans on the others, so a few missing answers can hold it
+        all back. After collecting, press n for the next round, which finishes it.
 
-        Strike a task to forbid its pair, or pin it to keep it, and plan again. A new plan replaces the
-        tasks that have not been sent. Marks from the Entities screen always hold.
+        Drop a task to leave its pair out, or keep it, and plan again. A new plan replaces the tasks that have
+        not been sent. Marks from the Entities screen always hold.
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         key("P", "plan", "", "Plan with what is in the form"),
         Binding("enter", "submit", "plan", priority=True),
         key("f", "form", "form", "Go to the form"),
         key("e", "export", "export", "Export the plan for people to answer", id="export-plan"),
-        key("s", "pick('strike')", "strike", "Strike this task out of the next plan", id="strike"),
-        key("p", "pick('pin_task')", "pin", "Pin this task into the next plan", id="pin"),
+        key("n", "next", "next round", "Plan the next round of what is under way", id="plan-next"),
+        key("s", "pick('strike')", "drop", "Leave this task out when you plan again", id="strike"),
+        key("p", "pick('pin_task')", "keep", "Keep this task when you plan again", id="pin"),
         key("v,right,l", "step(1)", "view", "Show the next view of the plan", id="next-view"),
         key("left,h", "step(-1)", "", "Show the view before", id="last-view"),
         key("b", "curve", "", "Work out the budget curve"),
         key("o", "other", "", "Compare with another plan"),
         key("R", "resume", "", "Search on from this plan"),
         key("w", "save", "", "Save the tasks as CSV, for a program"),
-        key("C", "forget", "", "Forget strikes, pins and lists kept from an earlier plan"),
+        key("C", "forget", "", "Forget the tasks to drop and keep, and an earlier plan's lists"),
         Binding("escape", "leave_form", "back"),
     ]
-    _planning, _sent_plan, _curve_revision, _wants_test = False, 0, 0, False
+    _planning, _curve_revision, _wants_test = False, 0, False
+    _sent_plan = 0  # the latest whose round is over, and which is so no longer shown
 
     def body(self) -> ComposeResult:
         self.form = PlanForm(self.view, self.desk.rank)
@@ -87,6 +89,7 @@ class PlanScreen(Page):
         in_form, ready = self.form.has_focus_within, self.plan is not None and not self._planning
         applies = {
             "pick": ready and self.focused is self.query_one("#tasks"),
+            "next": self.view is not None and self.view.latest_plan is not None and not self._planning,
             "form": not in_form,
             "submit": (in_form or self.plan is None) and not (self.form.has_open_menu or self._planning),
             "leave_form": in_form and ready,
@@ -101,16 +104,15 @@ class PlanScreen(Page):
             self.result.show_plan(None)
             self.action_form()
 
-    def on_resize(self) -> None:
-        self.call_after_refresh(self.result.show_view, self.result.shown)
-
     def on_field_form_changed(self) -> None:
         self.shows(self.form.command(self.desk, self.form.draft()))
 
     def prepare_next_round(self) -> None:
+        self.action_form() if self.view.latest_plan is None else self.action_next()
+
+    def action_next(self) -> None:
         self._sent_plan = self.view.latest_plan or 0
-        self.form.drop_pins()
-        self.action_form()
+        self._search(self.desk.project.plan_next, self.desk.command("plan next"))
 
     def prepare_test(self) -> None:
         self._wants_test = True
@@ -139,8 +141,8 @@ class PlanScreen(Page):
 
     def action_pick(self, kind: str) -> None:
         table = self.query_one("#tasks", TableView)
-        if kind == "pin_task" and self.plan is not None and self.plan.objective == "test":
-            self.app.tell("A test's tasks cannot be pinned: that would make their probabilities false.")
+        if kind == "pin_task" and self.plan is not None and self.plan.traits.is_random:
+            self.app.tell("A test's tasks cannot be kept: that would make their probabilities false.")
         elif table.row is not None:
             self.form.pick(table.row, kind)
             table.border_title = f"Tasks: {count(len(self.form.picks), 'choices')} made. P plans again"
@@ -168,21 +170,17 @@ class PlanScreen(Page):
     def action_plan(self) -> None:
         if (values := self.form.checked()) is not None:
             objective, options = self.form.request(values, self.desk.rank)
-            aim = "gain" if values["goal"] == "grow budget" else "tasks"
             self._search(
                 lambda **control: self.desk.project.plan(objective, **options, **control),
                 self.form.command(self.desk, values),
-                aim,
             )
 
     def action_resume(self) -> None:
         if self.plan is not None and self.has_file() and (values := self.form.checked()) is not None:
             limit = {"time_limit": values["time_limit"]}
-            aim = "gain" if "gain" in self.plan.to_dict().get("bound_on", "") else "tasks"
             self._search(
                 lambda **control: self.desk.project.plan_resume(**limit, **control),
                 self.desk.command("plan resume", **limit),
-                aim,
             )
 
     def action_curve(self) -> None:
@@ -205,8 +203,7 @@ class PlanScreen(Page):
             self.app.fail(self.form.own_words(error))
 
         if self.app.work.start("The budget curve", work, show, failed=failed):
-            self.action_view("curve")
-            self.result.query_one(Chart).clear("Planning for each budget in turn…")
+            self.app.tell("Planning for each budget in turn…")
 
     def action_export(self) -> None:
         from ..dialogs.handing import export
@@ -232,19 +229,29 @@ class PlanScreen(Page):
                 work=lambda values, *_: plan.write_csv(values["out"]),
             )
 
-    def _search(self, call: Callable[..., "Plan"], command: str, aim: str) -> None:
-        def finish(plan: "Plan | None") -> None:
+    def _search(self, call: Callable[..., "Plan | NothingToAsk"], command: str) -> None:
+        def finish(plan: "Plan | None", instead: Iterable[Block] = ()) -> None:
             self._planning = False
-            self.result.show_plan(plan)
+            self.result.show_plan(plan, instead)
             self.refresh_bindings()
 
-        def done(plan: "Plan") -> None:
+        def done(found: "Plan | NothingToAsk") -> None:
+            from curator.planning.plan import Plan  # which the search has loaded
+
             self.did(command)
-            finish(plan)
+            if not isinstance(found, Plan):
+                finish(None, found.blocks())
+                self.app.tell(found.summary[0])
+                self.action_form()
+                return
+            if found.campaign:
+                self.form.adopt(found)
+            self._sent_plan = min(self._sent_plan, found.plan_id - 1)
+            finish(found)
             self.action_view(self.result.shown)
             self.app.reload()
             if not self.is_current:
-                self.app.tell(f"Plan {plan.plan_id} is ready, on screen 5.")
+                self.app.tell(f"Plan {found.plan_id} is ready, on screen 5.")
 
         def failed(error: Exception) -> None:
             finish(self.plan)
@@ -261,7 +268,7 @@ class PlanScreen(Page):
             self._planning = True
             self.remove_class("editing")
             self.set_focus(None)
-            self.result.begin(aim)
+            self.result.begin()
             self.refresh_bindings()
 
     def _offer_groups(self, choices: "GroupChoices") -> None:
@@ -271,15 +278,14 @@ class PlanScreen(Page):
     def _take(self, plan: "Plan") -> None:
         """The latest stored plan. One that was made elsewhere also fills the form."""
         shown = self.plan.plan_id if self.plan else 0
-        if self._planning or plan.plan_id < shown:
-            return
-        self.result.show_plan(plan)
-        if plan.plan_id > shown:
+        if plan.plan_id > shown and not (self._planning and shown):
             self.form.adopt(plan)
-            if self._wants_test and not shown and plan.objective != "test":
+            if self._wants_test and not shown and not plan.traits.is_random:
                 self.form.fill(goal="test budget")
-            if not self.has_class("editing"):
-                self.action_leave_form()
         if plan.plan_id <= self._sent_plan:
             self.form.drop_pins()
+        elif not self._planning and plan.plan_id >= shown:
+            self.result.show_plan(plan)
+            if plan.plan_id > shown and not self.has_class("editing"):
+                self.action_leave_form()
         self.refresh_bindings()

@@ -1,15 +1,17 @@
-"""The plan's form, and the way between it and the options of `Project.plan`."""
+"""The plan's form, made from the options' declarations, and the way between it and `Project.plan`."""
 
+from collections.abc import Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from textual.widgets import Input
 
-from curator.planning.options import OBJECTIVES, declared
+from curator.planning.options import OBJECTIVES
 
+from ..desk import declaration
 from ..text import group_title
-from ..widgets.fields import YES_NO
+from ..widgets.fields import YES_NO, Field, declared_fields
 from ..widgets.form import FieldForm
-from .plan_fields import NO_GROUPS, plan_fields
 
 if TYPE_CHECKING:
     from curator.browse.lists import Task
@@ -19,14 +21,50 @@ if TYPE_CHECKING:
     from ..desk import Desk
 
 Values = dict[str, Any]
-NOT_FOR_CURVES = ("rank", "budget", "coverage", "later_budget", "pin", "pin_task")
+# By a key such as "grow budget", each goal with its objective's name.
+GOALS = {f"{name} {goal.aim}".strip(): (name, goal) for name, one in OBJECTIVES.items() for goal in one.goals}
+AIMS = ("budget", "total_budget", "coverage", "margin")
+IN_SIGHT = (*AIMS, "predictions", "confidence", "response_rate", "max_per_user", "max_people", "group")
+OF_GROUPS = ("group_floor", "worst_first", "min_per_group")
+NOT_FOR_CURVES = ("rank", *AIMS, "later_budget", "pin", "pin_task")
+NO_GROUPS = ("none", None)
+PREFERENCES = (
+    ("likely to be known", None),
+    ("disputed by the worlds", "disputed"),
+    ("no preference", "none"),
+)
+
+
+def _fields(view: "View", rank: int) -> list[Field | str]:
+    options = {name: one for verb in OBJECTIVES for name, one in declaration(f"plan {verb}").options.items()}
+    changes: dict[str, Values] = {
+        name: {"when": partial(_applies, name), "default": None} for name in options
+    }
+    budget = view.first_budget(rank)
+    for name, default in zip(AIMS, (budget, budget, "90%", None), strict=True):
+        changes[name] |= {"default": default, "required": True}
+    changes["group"] |= {"options": [NO_GROUPS], "help": "Show each group's coverage and workload."}
+    changes["prefer"] |= {"options": PREFERENCES}
+    menu = [(goal.label, key) for key, (_, goal) in GOALS.items()]
+    goal = Field(
+        "goal", "Goal", options=menu, option_help={key: goal.help for key, (_, goal) in GOALS.items()}
+    )
+    return [goal, *declared_fields(options, view.nouns, IN_SIGHT, ("rank",), changes)]
+
+
+def _applies(name: str, choices: Mapping[str, Any]) -> bool:
+    objective, goal = GOALS[choices["goal"]]
+    if name in AIMS:
+        return name == goal.aim
+    is_its_own = name in declaration(f"plan {objective}").options and name not in goal.unused
+    return is_its_own and not (name in OF_GROUPS and choices["group"] is None)
 
 
 class PlanForm(FieldForm):
-    """It also keeps the struck and pinned tasks, and an adopted plan's options that have no field."""
+    """It also keeps the tasks to drop and to keep, and an adopted plan's options that have no field."""
 
     def __init__(self, view: "View", rank: int) -> None:
-        super().__init__(plan_fields(view, rank))
+        super().__init__(_fields(view, rank))
         self.add_class("panel")
         self.picks: dict[tuple[str, str], tuple[str, str]] = {}  # pair -> (option, task id)
         self._kept: Values = {}
@@ -49,7 +87,7 @@ class PlanForm(FieldForm):
     def adopt(self, plan: "Plan") -> None:
         """Take a stored plan's options, so that planning again drops none of its limits."""
         options = {name: value for name, value in plan.options.items() if name != "rank"}
-        aims = (f"{plan.objective} {aim}" for aim in ("budget", "coverage", "margin") if aim in options)
+        aims = (f"{plan.objective} {aim}" for aim in AIMS if aim in options)
         options.pop("candidates", None)
         options.pop("afresh", None)
         if "predictions" in options:
@@ -97,13 +135,11 @@ class PlanForm(FieldForm):
         }
         for option, task_id in self.picks.values():
             options[option] = [*options.get(option, ()), task_id]
-        goal = options.pop("goal")
-        known = {*declared(OBJECTIVES[goal.split()[0]].options), "limits"}
-        options = {name: value for name, value in options.items() if name in known}
-        if "rank" not in known:
-            return goal.split()[0], options
-        needs_rank = goal != "connect budget" and not {"min_per_user", "min_per_item"} <= set(options)
-        return goal.split()[0], {"rank": rank, **options} if needs_rank else options
+        objective, goal = GOALS[options.pop("goal")]
+        if not {"min_per_user", "min_per_item"} <= options.keys():
+            options = {"rank": rank, **options}
+        known = declaration(f"plan {objective}").options.keys() - set(goal.unused)
+        return objective, {name: value for name, value in options.items() if name in known}
 
     def curve_request(self, values: Values, rank: int) -> tuple[list[int], Values]:
         """The present rank and one on either side of it, under the form's limits."""

@@ -1,138 +1,130 @@
-"""The Plan screen's right-hand side: the search while it runs, and then the plan in six views."""
+"""The Plan screen's right-hand side: the search while it runs, and then the plan in four views."""
 
 import time
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Mapping
+from operator import attrgetter
+from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.widgets import Static
 
 from curator.control import Progress
+from curator.output.blocks import Block, Caution, Headline, Sentence
+from curator.text import singular
 
 from ..host import Host
-from ..text import Part, capital, paragraphs, press, rich
+from ..text import Part, capital, figure, named, press, rich
 from ..widgets.bars import Tabs
-from ..widgets.blocks import Pane
-from ..widgets.canvas import Meters
-from ..widgets.cells import Made
+from ..widgets.blocks import ResultView
+from ..widgets.canvas import Meter, Meters
+from ..widgets.cells import Column
 from ..widgets.chart import Axis, Chart, Line
 from ..widgets.table import TableView
-from . import plan_tables
-from .plan_fields import GOAL_HELP, GOALS
+from .plan_form import GOALS
 
 if TYPE_CHECKING:
+    from curator.browse.lists import Task
     from curator.browse.view import View
+    from curator.compute.graph.sample import Side
     from curator.planning.curve import Curve
     from curator.planning.plan import Plan
 
-VIEWS = ("tasks", "summary", "groups", "load", "curve", "compare")
-
-
-def _objectives() -> list[Part]:
-    parts: list[Part] = [("Left and right change the objective.", "muted")]
-    for label, goal in GOALS:
-        parts += [(f"\n\n{capital(label)}\n", "bold"), GOAL_HELP[goal]]
-    return parts
+VIEWS = ("tasks", "details", "curve", "compare")
+PICKS = {"strike": ("✕ drop", "error"), "pin_task": ("★ keep", "success")}
+Picks = Mapping[tuple[str, str], tuple[str, str]]
 
 
 class PlanResult(Vertical):
     app: Host
 
-    def __init__(self, picks: dict[tuple[str, str], tuple[str, str]]) -> None:
+    def __init__(self, picks: Picks) -> None:
         super().__init__()
         self.plan: Plan | None = None
         self.curve: Curve | None = None
-        self.shown = VIEWS[0]
+        self.shown, self.is_searching = VIEWS[0], False
         self.trail: list[tuple[float, float, float]] = []  # seconds, best and bound of the running search
-        self._picks, self._other = picks, 0
-        self._began, self._aim = 0.0, ""  # the figure that the search is improving, while there is a search
+        self._picks, self._other, self._began = picks, 0, 0.0
+        self._search, self._blocks = Chart(), ResultView()
 
     def compose(self) -> ComposeResult:
         yield Static(id="headline")
         yield Meters()
         yield Tabs({name: name.title() for name in VIEWS}, self.shown, "view")
-        with Pane(classes="panel"):
-            yield Static(id="summary")
-        yield Chart()
-        yield TableView("detail")
-        yield TableView("tasks", "No tasks.", title="Tasks")
+        yield from (self._search, self._blocks, TableView("tasks", "No tasks.", title="Tasks"))
 
     @property
     def view(self) -> "View":
         assert self.app.desk is not None
         return self.app.desk.view
 
-    def show_plan(self, plan: "Plan | None") -> None:
+    def show_plan(self, plan: "Plan | None", instead: Iterable[Block] = ()) -> None:
+        """With no plan it says what stands `instead`, above the goals that the form offers."""
         same = plan is not None and self.plan is not None and plan.plan_id == self.plan.plan_id
-        self.plan, self._aim, view = plan, "", self.view
+        self.plan, self.is_searching, view = plan, False, self.view
+        meters = []
         if plan is None:
-            self._say(("No plan yet.\n", "bold"), *press("enter", "plan. The defaults are a sound start."))
-            self.query_one("#summary", Static).update(rich(*_objectives()))
+            nothing = [("No plan yet.\n", "bold"), *press("enter", "plan. The defaults are a sound start.")]
+            self._say(*(_lead(instead) or nothing))
+            self._blocks.say(*_goals())
         else:
-            figures = plan.to_dict()
-            self._say(*plan_tables.headline(figures, view))
-            self.query_one(Meters).show(plan_tables.meters(figures))
-            self.query_one("#summary", Static).update(paragraphs(plan.summary, "\n\n"))
-            table, columns = self.query_one("#tasks", TableView), plan_tables.task_columns(view, self._picks)
+            self._say(*_lead(plan.lead, f"Plan {plan.plan_id}: "))
+            if (effect := plan.effect) and not effect.is_early:
+                name = f"coverage at {plan.minimums}"
+                meters = [
+                    Meter(name, effect.coverage_before, "now, and if all answer", reach=effect.coverage_after)
+                ]
+            table, columns = self.query_one("#tasks", TableView), _task_columns(view, self._picks)
             self.app.work.fetch(
                 self,
                 "tasks",
                 lambda: view.tasks(plan.plan_id),
                 lambda tasks: table.show(columns, tasks, same),
             )
+        self.query_one(Meters).show(meters)
         self.show_view(self.shown)
 
     def show_view(self, name: str) -> None:
         self.shown = name
         self.query_one(Tabs).choose(name)
-        ready, tall = self.plan is not None and not self._aim, self.screen.has_class("-tall")
-        with_groups = name == "tasks" and tall and self.plan is not None and not self.plan.groups.is_empty()
-        self.set_class(with_groups, "with-groups")
-        displayed = {
-            "Meters": ready or bool(self._aim),
-            "Tabs": ready,
-            "Pane": name == "summary" if ready else not self._aim,
-            "Chart": bool(self._aim) or (ready and name == "curve"),
-            "#detail": ready
-            and (with_groups or name in ("groups", "load", "compare") or (name == "curve" and tall)),
-            "#tasks": ready and name == "tasks",
-        }
-        for selector, shown in displayed.items():
-            self.query_one(selector).display = shown
-        if ready:
-            self._fill("groups" if with_groups else name)
+        is_ready = self.plan is not None and not self.is_searching
+        has_tasks = is_ready and name == "tasks"
+        self.query_one(Tabs).display, self.query_one("#tasks").display = is_ready, has_tasks
+        self.query_one("#headline").display = has_tasks or not is_ready
+        self.query_one(Meters).display = has_tasks or self.is_searching
+        self._search.display, self._blocks.display = self.is_searching, not (has_tasks or self.is_searching)
+        if is_ready and not has_tasks:
+            self.app.work.fetch(self, "view", self._reader(name), self._show_blocks)
 
     def focus_view(self) -> None:
-        selector = {"tasks": "#tasks", "summary": "Pane"}.get(self.shown, "#detail")
-        widget = self.query_one(selector)
-        self.screen.set_focus(widget if widget.display else None)
+        (self._blocks if self._blocks.display else self.query_one("#tasks")).focus()
 
     def compare_with_another(self) -> None:
         self._other += self.shown == "compare"
         self.show_view("compare")
 
-    def begin(self, aim: str) -> None:
-        self.trail, self._began, self._aim = [], time.monotonic(), aim
+    def begin(self) -> None:
+        self.trail, self._began, self.is_searching = [], time.monotonic(), True
         self._say(("Planning…\n", "bold"), ("Press x to stop and keep the best plan so far.", "muted"))
         self.query_one(Meters).show([])
-        chart = self.query_one(Chart)
-        chart.border_title = "The best plan and its bound, by seconds"
-        chart.clear("Looking for a first plan. The first run also compiles the planner.")
+        self._search.border_title = "The best plan, and what no plan can beat, by seconds"
+        self._search.clear("Looking for a first plan. The first run also compiles the planner.")
         self.show_view(self.shown)
 
     def watch_search(self, report: Progress) -> None:
-        if report.figures.get(self._aim) is None:
+        if report.figures.get(aim := report.figures.get("aim", "")) is None:
             return
-        best, bound = report.figures[self._aim], report.figures["bound"]
+        best, bound = report.figures[aim], report.figures["bound"]
         self.trail.append((time.monotonic() - self._began, best, bound))
-        self.query_one(Meters).show([plan_tables.proof_meter(f"{self._aim} so far", best, bound, False)])
+        nearness = min(best, bound) / max(best, bound) if max(best, bound) else 1
+        name = f"{aim} so far, of {'at most' if bound >= best else 'at least'} {figure(bound)}"
+        self.query_one(Meters).show([Meter(name, nearness, role="success", figure=figure(best))])
         seconds, bests, bounds = zip(*([step for step in self.trail if step[1]] or self.trail), strict=True)
         seconds = (*seconds, seconds[-1] + 1)
         low, high = min(*bests, *bounds), max(*bests, *bounds)
-        lines = [Line(self._aim, seconds, (*bests, best)), Line("bound", seconds, (*bounds, bound))]
         margin = max(2, high / 50, (high - low) / 10)
-        self.query_one(Chart).show(
-            lines,
+        self._search.show(
+            [Line(aim, seconds, (*bests, best)), Line("limit", seconds, (*bounds, bound))],
             Axis(0, seconds[-1], whole=True),
             Axis(max(0, low - margin), high + margin, whole=True),
         )
@@ -140,43 +132,57 @@ class PlanResult(Vertical):
     def _say(self, *parts: Part) -> None:
         self.query_one("#headline", Static).update(rich(*parts))
 
-    def _fill(self, name: str) -> None:
-        plan, view, desk, back = self.plan, self.view, self.app.desk, self._other
-        table = self.query_one("#detail", TableView)
+    def _show_blocks(self, blocks: list[Block]) -> None:
+        if self.plan is not None:
+            self._blocks.show(blocks, keep_place=True)
+
+    def _reader(self, name: str) -> Callable[[], list[Block]]:
+        plan, desk, curve, back = self.plan, self.app.desk, self.curve, self._other
         assert plan is not None and desk is not None
 
-        def make() -> Made:
-            if name == "compare" and plan.plan_id > 1:
-                other = desk.project.stored_plan(plan.plan_id - 1 - back % (plan.plan_id - 1))
-                return plan_tables.comparison(plan, other)
-            if name == "groups":
-                return plan_tables.groups(plan)
-            if name == "load":
-                return plan_tables.loads(plan, view)
-            return plan_tables.curve_points(self.curve) if name == "curve" else ("Side by side", [], [])
+        def read() -> list[Block]:
+            if name == "details":
+                return [*plan.blocks(), plan.load_table]
+            if name == "curve":
+                return list(curve.blocks()) if curve else [Sentence("Press b to see what each budget buys.")]
+            if plan.plan_id == 1:
+                return [Sentence("Make a second plan to compare with.")]
+            other = desk.project.stored_plan(plan.plan_id - 1 - back % (plan.plan_id - 1))
+            return [Sentence("Press o for another plan."), plan.beside(other)]
 
-        table.empty = {
-            "groups": "Choose groups in the form, and plan again.",
-            "compare": "Make a second plan to compare with.",
-        }.get(name, "Nothing yet.")
-        if table.display:
-            self.app.work.fetch(self, "detail", make, table.show_made)
-        if name == "curve":
-            self._draw_curve()
+        return read
 
-    def _draw_curve(self) -> None:
-        chart = self.query_one(Chart)
-        chart.border_title = "Coverage that each budget buys"
-        if self.curve is None:
-            chart.clear("Press b to work out the budget curve.")
-            return
-        points: Any = self.curve.points.drop_nulls("coverage")
-        lines = [
-            Line(f"rank {rank}", own["budget"], own["coverage"])
-            for (rank,), own in points.group_by("rank", maintain_order=True)
-        ]
-        lowest = min(0.9, (points["coverage"].min() or 0) // 0.1 * 0.1)
-        spent = (self.plan.to_dict()["cost"] or self.plan.to_dict()["tasks"]) if self.plan else None
-        chart.show(
-            lines, Axis(0, points["budget"].max() or 1, whole=True), Axis(lowest, 1, share=True), spent
-        )
+
+def _lead(blocks: Iterable[Block], name: str = "") -> list[Part]:
+    parts: list[Part] = []
+    for block in blocks:
+        if isinstance(block, Caution):
+            parts.append((f"! {block.text}\n", "warning"))
+        elif isinstance(block, Headline):
+            parts.append((name + block.text, "bold"))
+    return parts
+
+
+def _goals() -> list[Part]:
+    parts: list[Part] = [("Left and right change the goal.", "muted")]
+    for _, goal in GOALS.values():
+        parts += [(f"\n\n{capital(goal.label)}\n", "bold"), goal.help]
+    return parts
+
+
+def _task_columns(view: "View", picks: Picks) -> list[Column]:
+    def state(task: "Task") -> Part:
+        pick = picks.get((task.user, task.item))
+        return PICKS[pick[0]] if pick else (task.state, "muted")
+
+    def who(side: "Side", cell: Callable[["Task"], str]) -> Column:
+        title = singular(view.nouns[side])[:12]
+        return Column(title, cell, max(len(title), min(view.id_length[side], 20)), grow=3 * view.titled[side])
+
+    return [
+        Column("task", lambda task: (task.task_id, "muted"), 13, needs=125),
+        who("users", lambda task: named(task.user, task.user_label)),
+        who("items", lambda task: named(task.item, task.item_label)),
+        Column("why", attrgetter("reason"), 12, grow=3),
+        Column("state", state, 8),
+    ]

@@ -157,7 +157,7 @@ class Grow(CoreObjective):
             aim = f"{effect.eventual_gain:,} {' and '.join(dict.fromkeys(plan.nouns.values()))}"
             yield Headline(f"{plan.size_in_words} toward bringing {aim} into the core at {plan.minimums}.")
             if effect.response:
-                yield Sentence(f"The later rounds can finish that at {effect.response_in_words}.")
+                yield Sentence(f"The later rounds should finish that at {effect.response_in_words}.")
         else:
             yield from super().headline(plan)
         if plan.budget_left is not None:
