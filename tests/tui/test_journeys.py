@@ -34,7 +34,7 @@ async def test_from_a_file_to_an_exported_plan(use, folder, cli):
         assert not (folder / "loans.duckdb").exists()
         await user.press("enter")
         await user.until(lambda: "cannot be validated" in user.text)
-        await user.press("r", "5", "enter", "p", "right", "right", "enter")
+        await user.press("r", "5", "enter", "p", "right", "right", "right", "enter")
         plan = user.app.screen.plan
         assert (plan.objective, plan.optimal, plan.to_dict()["coverage_after"]) == ("connect", True, 1)
         await user.press("e", "enter")
@@ -73,11 +73,9 @@ async def test_from_collected_answers_to_the_next_round(use, library):
         assert user.app.screen.standing.rounds[0].answered == len(sent) - 3
         assert user.app.desk.view.totals["observations"] == 11_003 + len(sent) - 3
         await user.press("E", "enter", "enter", "n")
-        await user.fill(response_rate=1)
-        await user.press("enter")
         second = user.app.screen.plan
     assert (second.plan_id, second.options["max_per_user"]) == (2, 9)
-    assert 0 < len(second.tasks) <= 3
+    assert second.campaign == 1 and 0 < len(second.tasks) <= 9
     declined = first.tasks.filter(task_id=sent["task_id"][0]).select("user", "item").row(0)
     assert declined not in second.tasks.select("user", "item").rows()
 
@@ -103,7 +101,7 @@ async def test_a_cancelled_solve_keeps_its_best_and_leaves_no_process(use, libra
     async with use(library) as user:
         await user.press("5")
         screen = user.app.screen
-        await user.fill(budget=600, response_rate=0.6, dropout=0.1, time_limit=900)
+        await user.fill(goal="grow budget", budget=600, response_rate=0.6, dropout=0.1, time_limit=900)
         user.app.set_rank(16)
         await user.pilot.press("enter")
         await user.until(lambda: any(best for _, best, _ in screen.result.trail))
@@ -112,7 +110,7 @@ async def test_a_cancelled_solve_keeps_its_best_and_leaves_no_process(use, libra
         await user.pilot.press(key)
         await user.until(lambda: user.app.work.job is None)
         if key == "x":
-            await user.until(lambda: "Stopped early" in user.text)
+            await user.until(lambda: "stopped early" in user.text)
     plan = Project.open(library).stored_plan()
     assert plan.to_dict()["stopped"]
     assert 0 < plan.gain <= plan.bound

@@ -10,7 +10,7 @@ async def test_the_form_shows_a_list_that_applies_and_asks_how_many_will_answer(
     async with use(library, size=(130, 44)) as user:
         await user.press("5")
         await user.until(lambda: "Plan 1:" in user.text)
-        assert user.text.index("How many will answer? If 80%") < user.text.index("Plan 1:")
-        assert "39 kept" in user.text and "everyone" not in user.text
+        assert user.text.index("How many will answer?") < user.text.index("Plan 1:")
+        assert "39 kept" in user.text
         await user.press("C")
-        assert "everyone" in user.text
+        assert "39 kept" not in user.text

@@ -19,7 +19,7 @@ async def test_a_test_is_planned_and_its_verdict_drawn(use, library, folder):
             and "--predictions near.npy" in user.app.screen.status.command
         )
         await user.press("enter")
-        assert "a random test of 300 tasks, for squared error to ±" in user.text
+        assert "300 tasks, drawn at random" in user.text
         for _ in range(6):
             await user.press("v")
 

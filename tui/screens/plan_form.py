@@ -114,6 +114,8 @@ class PlanForm(FieldForm):
             if isinstance(widget, Input):
                 kept = f"{len(options[name]):,} kept; C forgets" if name in options else None
                 widget.placeholder = kept or self.fields[name].blank
+        self._revealed |= options.keys()
+        self.show_what_applies()
 
     def pick(self, task: "Task", option: str) -> None:
         if self.picks.pop((task.user, task.item), ("",))[0] != option:
