@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from scipy import stats
 
-from curator.campaign.scale_choice import AGREE, STARS
+from curator.campaign.scale import AGREE, STARS
 from curator.findings.results.answers import AnswerSet
 from curator.findings.results.tallies import compare, mean_columns, tally
 from tests.results.test_intervals import LAWS

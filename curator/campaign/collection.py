@@ -9,8 +9,7 @@ import polars as pl
 
 from curator.campaign.reconciliation import Reconciler, Reconciliation, RefusedReply, by_task, is_wording
 from curator.campaign.returns import Returns, read_replies
-from curator.campaign.scale import MISSING_MARKS
-from curator.campaign.spelling import folded
+from curator.campaign.scale import MISSING_MARKS, folded
 from curator.campaign.withdrawal import keep_undone
 from curator.errors import InputError
 from curator.notices import notice

@@ -9,18 +9,18 @@ from functools import cached_property
 import polars as pl
 
 from curator.campaign.people import pseudonym
-from curator.campaign.scale import Scale
-from curator.campaign.scale_choice import (
+from curator.campaign.scale import (
     AGREE,
     MAX_CHOICES,
     STARS,
     YES_NO,
+    Scale,
     inferred_scale,
     relabelled,
+    spelled,
     spelled_scale,
     split_list,
 )
-from curator.campaign.spelling import spelled
 from curator.compute.graph.sample import Kind
 from curator.store import forms, wordings
 from curator.store.database import Connection, now

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from curator.campaign.spelling import folded
+from curator.campaign.scale import folded
 from curator.errors import InputError
 from curator.store.database import Connection
 from curator.store.entities import find_entities

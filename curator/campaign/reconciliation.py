@@ -13,10 +13,17 @@ import polars as pl
 
 from curator.campaign.form import MAX_PREDICATES, FormSettings, build_form, current_settings, fix_wording
 from curator.campaign.formats.interface import Reply, as_text
-from curator.campaign.pasted import TASK_ID
-from curator.campaign.scale import CANT_ANSWER, MISSING_MARKS, OffScale, Scale
-from curator.campaign.scale_choice import YES_NO
-from curator.campaign.spelling import folded, spelled, unguarded
+from curator.campaign.returns import TASK_ID
+from curator.campaign.scale import (
+    CANT_ANSWER,
+    MISSING_MARKS,
+    YES_NO,
+    OffScale,
+    Scale,
+    folded,
+    spelled,
+    unguarded,
+)
 from curator.store import collections
 from curator.store.database import Connection, now
 from curator.store.derivation import accounts

@@ -5,8 +5,7 @@ from functools import cache
 
 import jinja2
 
-from curator.campaign.scale import CANT_ANSWER
-from curator.campaign.spelling import spelled
+from curator.campaign.scale import CANT_ANSWER, spelled
 from curator.text import count, percent, printable
 
 

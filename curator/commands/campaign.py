@@ -166,7 +166,7 @@ class CampaignVerbs(ProjectBase):
             "FILE", "Write what each person is owed, by round, as CSV.", label="Write to")] = None,
     ) -> "Status":
         """Show the rounds, the response, the money spent, and promised against realised coverage."""
-        from curator.campaign.status_figures import campaign_status
+        from curator.campaign.status import campaign_status
 
         status = campaign_status(self._snapshot(), group)
         if owed is not None:

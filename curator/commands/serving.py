@@ -115,7 +115,7 @@ class ServingCommands(ProjectBase):
         """Whatever opens the project sees every answer that a killed server had acknowledged."""
         super()._attach(database)
         if database.path and (database.is_rewrite_due or has_leftovers(database.path)):
-            from curator.campaign.serving.folding import recover
+            from curator.campaign.serving.fold import recover
 
             recover(database)
 

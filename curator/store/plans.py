@@ -27,6 +27,7 @@ _WITH_IDS = f"""
     JOIN entities users ON users.side = user_side AND users.num = user_num
     JOIN entities items ON items.side = item_side AND items.num = item_num"""
 Extra = Callable[[Connection, int], object]  # more to do in a plan's transaction, given its number
+_LIVE = "FROM plans WHERE (result ->> 'live') = 'true' AND min_per_user = ? AND min_per_item = ?"
 
 
 @dataclass(frozen=True, eq=False)
@@ -224,3 +225,17 @@ def _rows(snapshot: Snapshot, side: Side, query: str, *parameters: object) -> In
     with snapshot.database.reading() as connection:
         rows = snapshot.rows_of_nums(side, frame(connection, query, *parameters)["num"].to_numpy())
     return rows[rows >= 0].astype(np.int64)
+
+
+def latest_live_plan(database: Database, minimums: Minimums) -> tuple[int, dict[str, Any]] | None:
+    """Its number and options."""
+    query = f"SELECT plan_id, request {_LIVE} ORDER BY plan_id DESC LIMIT 1"
+    with database.reading() as connection:
+        found = connection.execute(query, [minimums.per_user, minimums.per_item]).fetchall()
+    return (found[0][0], json.loads(found[0][1])) if found else None
+
+
+def live_tasks(database: Database, minimums: Minimums) -> pl.DataFrame:
+    query = f"SELECT user_num, item_num, state, cost FROM tasks WHERE plan_id IN (SELECT plan_id {_LIVE})"
+    with database.reading() as connection:
+        return frame(connection, query, minimums.per_user, minimums.per_item)

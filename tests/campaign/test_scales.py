@@ -2,8 +2,7 @@ import itertools
 
 import pytest
 
-from curator.campaign.scale import OffScale
-from curator.campaign.scale_choice import spelled_scale
+from curator.campaign.scale import OffScale, spelled_scale
 from tests.campaign import helpers
 
 

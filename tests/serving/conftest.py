@@ -20,7 +20,7 @@ def project(films_file, tmp_path):
 
 @pytest.fixture(autouse=True)
 def quick_upkeep(monkeypatch):
-    from curator.campaign.serving import keeping
+    from curator.campaign.serving import upkeep as keeping
 
     monkeypatch.setattr(keeping, "PAUSE_SECONDS", 0.2)
 

@@ -9,7 +9,7 @@ import pytest
 from benchmarks.serving_kills import kill_under_load
 from curator import Project
 from curator.campaign.serving import events
-from curator.campaign.serving.folding import open_inbox
+from curator.campaign.serving.fold import open_inbox
 from curator.store.inbox import InboxFile
 from tests.campaign.helpers import answers, films, query
 from tests.serving.helpers import Served, eventually, own_process

@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect
 
-from curator.campaign.serving import keeping
+from curator.campaign.serving import upkeep as keeping
 from tests.campaign.helpers import add_plan, answers, contents, describe, project_of, query
 from tests.serving.browsing import check_accessible, double_tap, phone, press, shows
 from tests.serving.helpers import eventually, running, settle

@@ -14,8 +14,7 @@ from curator.campaign.form import Form
 from curator.campaign.formats import CHOICES_TAB
 from curator.campaign.formats.interface import ExportFormat
 from curator.campaign.formats.tables import task_table
-from curator.campaign.scale import Scale
-from curator.campaign.spelling import Value, spelled
+from curator.campaign.scale import Scale, Value, spelled
 from curator.errors import InputError
 
 MAX_ROWS = 1_048_575

@@ -10,9 +10,9 @@ from curator.campaign.answer_page import WebPage
 from curator.campaign.form import Form, FormSettings, build_form, current_settings, fix_wording
 from curator.campaign.scale import Scale
 from curator.campaign.serving import pages
-from curator.campaign.serving.asking import asked_tasks, due_to_be_sent, send_plans
 from curator.campaign.serving.cards import ItemCards
-from curator.campaign.serving.dispatching import Dispatch, Dispatcher
+from curator.campaign.serving.dispatch.interface import Dispatch, Dispatcher
+from curator.campaign.serving.fold import asked_tasks, due_to_be_sent, send_plans
 from curator.campaign.serving.roster import Roster, ServedTask
 from curator.campaign.serving.settings import ServeSettings
 from curator.store import forms, links, served

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 import polars as pl
 
-from curator.campaign.serving.asking import asked_tasks
+from curator.campaign.serving.fold import asked_tasks
 from curator.campaign.serving.settings import load_settings
 from curator.errors import InputError
 from curator.output.blocks import Block, Sentence

@@ -16,7 +16,6 @@ from starlette.routing import Route
 
 from curator.audit.groups import suggested_groups
 from curator.campaign.serving import events
-from curator.campaign.serving.keeping import PATIENCE_SECONDS, Upkeep
 from curator.campaign.serving.links import change_link
 from curator.campaign.serving.pages import organiser_page, page_response
 from curator.campaign.serving.protocol import (
@@ -26,8 +25,9 @@ from curator.campaign.serving.protocol import (
     RevocationRequest,
     read_body,
 )
+from curator.campaign.serving.upkeep import PATIENCE_SECONDS, Upkeep
 from curator.campaign.serving.volunteer_routes import is_token, unknown_link
-from curator.campaign.status_figures import campaign_status
+from curator.campaign.status import campaign_status
 from curator.compute.graph.sample import Side
 from curator.errors import CuratorError, InputError, StoreError
 from curator.output.blocks import Chart

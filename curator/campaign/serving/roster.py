@@ -7,8 +7,8 @@ from typing import Any
 
 import polars as pl
 
+from curator.campaign.scale import Value
 from curator.campaign.serving import events
-from curator.campaign.spelling import Value
 from curator.store.derivation import as_replies
 from curator.store.served import ServingState
 from curator.store.standing import OUTCOMES, Account, GivenReply, Role

@@ -19,14 +19,13 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp
 
-from curator.campaign.serving.dispatching import Dispatch
-from curator.campaign.serving.folding import open_inbox
-from curator.campaign.serving.keeping import Upkeep
+from curator.campaign.serving.dispatch.interface import Dispatch
+from curator.campaign.serving.fold import open_inbox
 from curator.campaign.serving.organiser_routes import OrganiserRoutes
 from curator.campaign.serving.protocol import BoundedProtocol, Refusal, RequestGuard, refused_to
 from curator.campaign.serving.reception import Reception
 from curator.campaign.serving.settings import ServeSettings
-from curator.campaign.serving.syncing import ProjectSync
+from curator.campaign.serving.upkeep import ProjectSync, Upkeep
 from curator.campaign.serving.volunteer_routes import VolunteerRoutes
 from curator.control import StopSignal
 from curator.errors import InputError, StoreError

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from curator.campaign.spelling import folded
+from curator.campaign.scale import folded
 from curator.compute.graph.sample import Floats, Ints, SampleGraph
 from curator.data.predictions.cells import CellIds, cells_of, found_in
 from curator.store.drawn_tests import class_values

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from curator.campaign.scale_choice import AGREE
+from curator.campaign.scale import AGREE
 from curator.compute.graph.sample import Ints, Mask
 from curator.findings.report.public_results import PublicResults, group_name
 from curator.findings.results.tallies import HIGH, LOW, MIDDLE, WIDE

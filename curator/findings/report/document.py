@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 
-from curator.campaign.scale_choice import AGREE
+from curator.campaign.scale import AGREE
 from curator.compute.graph.minimums import Minimums
 from curator.compute.graph.sample import Side
 from curator.errors import InputError

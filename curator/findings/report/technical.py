@@ -9,8 +9,7 @@ import polars as pl
 
 from curator.audit.groups import grouping
 from curator.audit.result import Audit, survey
-from curator.campaign.status import Status
-from curator.campaign.status_figures import campaign_status
+from curator.campaign.status import Status, campaign_status
 from curator.compute.graph import coverage
 from curator.compute.graph.minimums import Minimums
 from curator.compute.graph.sample import SIDES, Ints, Side, distinct_sides

@@ -9,9 +9,7 @@ import numpy as np
 import polars as pl
 
 from curator.campaign.form import answer_scales
-from curator.campaign.scale import Choice, Scale
-from curator.campaign.scale_choice import MAX_CHOICES
-from curator.campaign.spelling import folded, spelled
+from curator.campaign.scale import MAX_CHOICES, Choice, Scale, folded, spelled
 from curator.compute.graph.sample import Floats, Ints, Mask
 from curator.data.readers.numbers import parse_numbers
 from curator.errors import InputError

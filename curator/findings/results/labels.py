@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from curator.campaign.scale import OffScale, Scale
-from curator.campaign.spelling import folded
+from curator.campaign.scale import OffScale, Scale, folded
 from curator.compute.consensus import Consensus, CrowdLabels, dawid_skene, majority
 from curator.compute.graph.sample import Floats, Ints, Mask
 from curator.data.readers.headers import HeaderHints

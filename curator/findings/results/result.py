@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from curator.campaign.spelling import Value, as_value
+from curator.campaign.scale import Value, as_value
 from curator.compute.graph.sample import Kind, Side
 from curator.findings.results.answers import ACCEPTED, REJECTED, ScaleUse
 from curator.findings.results.labels import GoldScore

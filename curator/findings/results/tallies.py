@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from scipy.special import betaincinv, ndtr
 
-from curator.campaign.spelling import spelled
+from curator.campaign.scale import spelled
 from curator.compute.graph.sample import Floats, Ints
 from curator.findings.results.answers import AnswerSet
 

@@ -12,7 +12,7 @@ import polars as pl
 
 from curator.campaign.serving.dispatch.chooser import Chooser, Replanner, first_futures
 from curator.campaign.serving.dispatch.futures import CORE, live_floors
-from curator.campaign.serving.dispatching import Dispatcher
+from curator.campaign.serving.dispatch.interface import Dispatcher
 from curator.campaign.serving.settings import load_settings
 from curator.compute.graph.minimums import Minimums
 from curator.compute.graph.sample import SIDES, Ints, Mask
@@ -28,8 +28,7 @@ from curator.planning.objectives import objective_named
 from curator.planning.pipeline import find_plan
 from curator.planning.problem import Pairs, Problem, Solution
 from curator.planning.request import Request, gathered
-from curator.store.live_plans import latest_live_plan, live_tasks
-from curator.store.plans import NewPlan, save_plan
+from curator.store.plans import NewPlan, latest_live_plan, live_tasks, save_plan
 from curator.store.snapshot import Snapshot
 from curator.text import count, percent
 

@@ -10,17 +10,17 @@ import polars as pl
 from curator.campaign import withdrawal
 from curator.campaign.form import FormSettings, build_form, current_settings, fix_wording
 from curator.campaign.people import pseudonym
+from curator.campaign.scale import folded
 from curator.campaign.serving import events
-from curator.campaign.serving.asking import send_plans
-from curator.campaign.spelling import folded
 from curator.errors import StoreError
 from curator.notices import notice
-from curator.store import entities, links, served
+from curator.store import entities, links, rounds, served
 from curator.store.collections import record_replies
 from curator.store.database import Connection, Database, bump_revision
 from curator.store.forms import kind_and_nouns, pseudonym_secret
 from curator.store.inbox import AlreadyServed, InboxFile, inbox_path
 from curator.store.responses import FALSE_SIGN_UP
+from curator.store.served import plans_with_open_tasks, unsent_with_links
 from curator.store.snapshot import stored_side
 
 Numbered = Sequence[tuple[int, events.Event]]
@@ -121,3 +121,24 @@ def _admit(connection: Connection, joined: list[events.Joined]) -> None:
         )
         entities.set_attribute(connection, side, nums[values.is_not_null().to_numpy()], values.drop_nulls())
     bump_revision(connection)
+
+
+def asked_tasks(connection: Connection) -> pl.DataFrame:
+    """Each one's `task_id` and `user`."""
+    parts = [pl.DataFrame(schema={"task_id": pl.String, "user": pl.String})]
+    for plan_id, include_unmoderated in plans_with_open_tasks(connection):
+        tasks = rounds.open_tasks(connection, plan_id)
+        is_moderated = ~pl.col("rejected") & (~pl.col("unmoderated") | include_unmoderated)
+        parts.append(tasks.filter(is_moderated, ~pl.col("unavailable")).select("task_id", "user"))
+    return pl.concat(parts)
+
+
+def due_to_be_sent(connection: Connection, replied: Sequence[str] = ()) -> pl.DataFrame:
+    """A plan is out once it has a reply, and until then another can replace it. A test is out at once."""
+    unsent = unsent_with_links(connection, replied)
+    return unsent if unsent.is_empty() else unsent.join(asked_tasks(connection), on="task_id", how="semi")
+
+
+def send_plans(connection: Connection, replied: Sequence[str], wording: str) -> None:
+    if not (due := due_to_be_sent(connection, replied)).is_empty():
+        rounds.mark_sent(connection, due["task_id"], wording)
