@@ -11,25 +11,25 @@ from curator.errors import CuratorError, InputError, NoPlanError, Stopped, Store
 
 # Imported on first use, so that `import curator.compute.worlds` needs neither DuckDB nor Polars.
 _LATE = {
-    "AttributesReport": "data.results",
+    "AttributesReport": "data.reports",
     "Audit": "audit.result",
     "CellRange": "audit.disagreement",
     "Collection": "campaign.collection",
     "Curve": "planning.curve",
     "DeviceCheck": "commands.doctor",
     "Evaluation": "findings.risk.evaluation",
-    "ExclusionReport": "data.results",
+    "ExclusionReport": "data.reports",
     "Explanation": "planning.explanation",
     "Export": "campaign.export",
     "Form": "campaign.form",
-    "ImportReport": "data.results",
+    "ImportReport": "data.reports",
     "ItemResults": "findings.results.result",
     "Links": "campaign.serving.links",
     "ModelVerdict": "findings.verdict.result",
     "Plan": "planning.plan",
     "PlanCheck": "planning.task_list",
     "PlanOptions": "planning.options",
-    "Preview": "data.results",
+    "Preview": "data.reports",
     "Project": "project",
     "RankLimit": "findings.rank",
     "Rehearsal": "campaign.rehearsal.simulation",
@@ -37,8 +37,8 @@ _LATE = {
     "Reproduction": "findings.paper.reproduction",
     "Status": "campaign.status",
     "Tails": "audit.tails",
-    "TrainTestSplit": "data.splitting",
-    "UndoReport": "data.results",
+    "TrainTestSplit": "data.split",
+    "UndoReport": "data.reports",
     "View": "browse.view",
     "Waiting": "audit.waiting",
     "WorldsReport": "audit.disagreement",
@@ -58,12 +58,12 @@ if TYPE_CHECKING:
     from curator.campaign.serving.links import Links as Links
     from curator.campaign.status import Status as Status
     from curator.commands.doctor import DeviceCheck as DeviceCheck
-    from curator.data.results import AttributesReport as AttributesReport
-    from curator.data.results import ExclusionReport as ExclusionReport
-    from curator.data.results import ImportReport as ImportReport
-    from curator.data.results import Preview as Preview
-    from curator.data.results import UndoReport as UndoReport
-    from curator.data.splitting import TrainTestSplit as TrainTestSplit
+    from curator.data.reports import AttributesReport as AttributesReport
+    from curator.data.reports import ExclusionReport as ExclusionReport
+    from curator.data.reports import ImportReport as ImportReport
+    from curator.data.reports import Preview as Preview
+    from curator.data.reports import UndoReport as UndoReport
+    from curator.data.split import TrainTestSplit as TrainTestSplit
     from curator.findings.paper.reproduction import Reproduction as Reproduction
     from curator.findings.rank import RankLimit as RankLimit
     from curator.findings.report.document import Report as Report

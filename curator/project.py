@@ -3,7 +3,7 @@
 from curator.commands.audit import AuditCommands
 from curator.commands.browse import BrowseCommands
 from curator.commands.campaign import CampaignVerbs
-from curator.commands.data import DataVerbs
+from curator.commands.data import DataCommands
 from curator.commands.dump import DumpCommands
 from curator.commands.plan import PlanVerbs
 from curator.commands.results import ResultsCommands
@@ -13,7 +13,7 @@ from curator.commands.worlds import WorldsVerbs
 
 
 class Project(
-    DataVerbs,
+    DataCommands,
     DumpCommands,
     AuditCommands,
     BrowseCommands,

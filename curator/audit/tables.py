@@ -18,6 +18,7 @@ from curator.compute.graph.coverage import Share
 from curator.compute.graph.minimums import Minimums
 from curator.compute.graph.sample import SIDES, Ints, Kind, SampleGraph, distinct, distinct_sides, pieces
 from curator.deadline import Deadline
+from curator.store.engines.streamed import graph_of
 from curator.store.predicates import facts, predicate_names
 from curator.store.snapshot import Snapshot
 
@@ -208,5 +209,5 @@ def _slices(snapshot: Snapshot) -> _Slices | None:
         keys = np.r_[user_keys, item_keys + whole.item_offset]
     pairs = ((user_keys.searchsorted(users), item_keys.searchsorted(items)) for users, items in keyed())
     kind: Kind = "undirected" if whole.is_undirected else "bipartite"
-    graph = engine.graph_of(pairs, len(user_keys), len(item_keys), kind)
+    graph = graph_of(engine, pairs, len(user_keys), len(item_keys), kind)
     return _Slices(names, graph, keys >> 32, keys & 0xFFFFFFFF)

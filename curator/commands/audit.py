@@ -142,7 +142,7 @@ def _completability(
     import polars as pl
 
     from curator.audit.completability import completability
-    from curator.data.readers.pairs import read_pairs
+    from curator.data.readers.lists import read_pairs
     from curator.planning.lists import rows_of
 
     if rank is None:
@@ -162,7 +162,7 @@ def _fewest_tasks(graph: "SampleGraph", thresholds: "Ints") -> tuple[int | None,
     from curator.store.engines.streamed import StreamedGraph
 
     if isinstance(graph, StreamedGraph):
-        from curator.store.engines.folding import around_deficits
+        from curator.store.engines.streamed import around_deficits
 
         if (part := around_deficits(graph, thresholds)) is None:
             return None, False

@@ -11,7 +11,7 @@ from curator.commands.base import ProjectBase
 from curator.commands.declaration import Stage, Takes, command
 from curator.control import OnProgress, StopSignal
 from curator.data.options import FOUND, ColumnName, EngineOptions, ReadingOptions, TextOptions
-from curator.data.results import AttributesReport, ExclusionReport, ImportReport, Preview, UndoReport
+from curator.data.reports import AttributesReport, ExclusionReport, ImportReport, Preview, UndoReport
 from curator.errors import InputError
 from curator.options import DryRun, Option, Positive, with_checked_options
 from curator.output.blocks import Column, Sentence, Table
@@ -47,7 +47,7 @@ class UndoOptions(TypedDict, total=False):
 # fmt: on
 
 
-class DataVerbs(ProjectBase):
+class DataCommands(ProjectBase):
     @overload
     def import_(self, *, undo: bool | int, dry_run: bool = False) -> UndoReport: ...
     @overload
@@ -137,7 +137,7 @@ class DataVerbs(ProjectBase):
             return self._undo("attributes", undo, data is not None, dry_run)
         if data is None:
             raise InputError("No file is given.", "Name a table with a row for each user or item.")
-        from curator.data.describing import read_for_project, store_attributes
+        from curator.data.attributes import read_for_project, store_attributes
 
         side = _required(side)
         names = [name.strip() for name in (names.split(",") if isinstance(names, str) else names)]
@@ -189,7 +189,7 @@ class DataVerbs(ProjectBase):
         `undo=True` takes the chosen ones back or, with none chosen, undoes the latest exclusion. A number
         undoes that exclusion.
         """
-        from curator.data.excluding import change_exclusions, undo_exclusion
+        from curator.data.exclusions import change_exclusions, undo_exclusion
         from curator.data.readers import read_ids
 
         if ids is None and file is None and not where:
@@ -222,7 +222,7 @@ class DataVerbs(ProjectBase):
     "import",
     Stage.DATA,
     Takes.NOTHING,
-    options_of=[DataVerbs.import_, EngineOptions, UndoOptions],
+    options_of=[DataCommands.import_, EngineOptions, UndoOptions],
     without=["engine", "master"],
     is_one_change=True,
 )
@@ -253,7 +253,7 @@ def _import(
     "attributes",
     Stage.DATA,
     Takes.ANY_PROJECT,
-    options_of=[DataVerbs.attributes, UndoOptions],
+    options_of=[DataCommands.attributes, UndoOptions],
     is_one_change=True,
 )
 def _attributes(project: "Project", **options: Any) -> Result:
@@ -269,7 +269,7 @@ def _attributes(project: "Project", **options: Any) -> Result:
 
 
 @command(
-    "exclude", Stage.DATA, Takes.PROJECT, options_of=[DataVerbs.exclude, UndoOptions], is_one_change=True
+    "exclude", Stage.DATA, Takes.PROJECT, options_of=[DataCommands.exclude, UndoOptions], is_one_change=True
 )
 def _exclude(project: "Project", **options: Any) -> Result:
     """Take entities out of the domain, so that their observations stop counting."""

@@ -28,7 +28,7 @@ from curator.text import count
 if TYPE_CHECKING:
     import polars as pl
 
-    from curator.data.splitting import TrainTestSplit
+    from curator.data.split import TrainTestSplit
     from curator.project import Project
 
 Format = Literal["csv", "recbole", "lenskit"]
@@ -142,7 +142,7 @@ class DumpCommands(ProjectBase):
         """
         from curator.compute.graph.minimums import Minimums
         from curator.data.dump import check_relevant, write_folder
-        from curator.data.splitting import split
+        from curator.data.split import split
 
         check_relevant(format, relevant)
         minimums = Minimums.of(rank, min_per_user, min_per_item)

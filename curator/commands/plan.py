@@ -164,7 +164,7 @@ class PlanCommands(ProjectBase):
         **options: Unpack[CoreOptions],
     ) -> "PlanCheck":
         """Judge a task list, by the latest plan's options unless a rank is given. A broken limit exits 1."""
-        from curator.data.readers.pairs import read_pairs
+        from curator.data.readers.lists import read_pairs
         from curator.planning.request import gathered
         from curator.planning.task_list import check_list
 

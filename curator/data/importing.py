@@ -12,14 +12,15 @@ from curator.control import raise_if_stopped
 from curator.data.readers.observations import header_nouns, open_layout, open_source, own_kind
 from curator.data.readers.options import ImportOptions
 from curator.data.readers.table import LINE
-from curator.data.results import ImportReport, Preview, SourceReport
-from curator.data.sources import ReadSource, Watcher, read_source
-from curator.data.storing import Nouns, store_sources
+from curator.data.reports import ImportReport, Preview, SourceReport
+from curator.data.sources import Nouns, ReadSource, Watcher, read_source
+from curator.data.storing import store_sources
 from curator.errors import InputError
 from curator.store import imports
 from curator.store.database import Connection, Database
 from curator.store.engines.engine import release
 from curator.store.engines.spark_session import is_spark_frame
+from curator.store.engines.streamed import graph_of
 from curator.store.entities import count_entities
 from curator.store.graph_cache import refresh_cache
 from curator.store.snapshot import Snapshot, read_snapshot, stored_side
@@ -121,7 +122,7 @@ def _hold_in_memory(
     read = source.read
     if not dry_run:
         database.defer(1, lambda connection: store_sources(connection, kind, [source], nouns, Watcher()))
-    graph = database.engine.graph_of(read.pairs(), len(read.user_ids), len(read.item_ids), kind)
+    graph = graph_of(database.engine, read.pairs(), len(read.user_ids), len(read.item_ids), kind)
     named = {side: noun or side for side, noun in zip(SIDES, nouns, strict=True)}
     has_predicates = any(cells.count() for cells in read.column("predicate"))
     return Snapshot.of_graph(database, 1, graph, named, has_predicates, bool(source.descriptions))

@@ -1,11 +1,13 @@
 """One source of an import: its observations, what came with them, its report and its digest."""
 
 import hashlib
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from curator.compute.graph.sample import SIDES, Kind, Side
@@ -18,10 +20,12 @@ from curator.data.readers.observations import MOST_CLASSES, Observations, Summar
 from curator.data.readers.opening import is_path
 from curator.data.readers.options import ImportOptions
 from curator.data.readers.polis import polis_export
-from curator.data.results import SourceReport
+from curator.data.reports import SourceReport
 from curator.store.engines.engine import Engine
+from curator.store.graph_cache import FEWEST_ROWS
 from curator.text import count
 
+Nouns = tuple[str | None, str | None]
 Descriptions = list[tuple[Side, Attributes]]
 
 _UNSEPARATED = 16 * 122_880  # A digest joins texts in runs of this length, with nothing between two runs.
@@ -54,7 +58,18 @@ class ReadSource:
 def read_source(
     data: Any, kind: Kind, options: ImportOptions, watcher: Watcher, engine: Engine
 ) -> ReadSource:
-    read = read_observations(data, kind, options, watcher.stage("Reading"), engine)
+    report_rows, loader = watcher.stage("Reading"), threading.Thread(target=_load_compiled_loops)
+
+    def on_rows(rows: int) -> None:
+        report_rows(rows)
+        if rows > FEWEST_ROWS and loader.ident is None and not engine.streams:
+            loader.start()
+
+    try:
+        read = read_observations(data, kind, options, on_rows, engine)
+    finally:
+        if loader.ident:
+            loader.join()
     layout, export = read.layout, polis_export(data, options.encoding)
     understood = {
         name: value
@@ -77,6 +92,13 @@ def read_source(
     return ReadSource(
         read, report, "file" if is_path(data) else "frame", understood, descriptions, bool(export)
     )
+
+
+def _load_compiled_loops() -> None:
+    """A large graph will be sorted by them, and loading takes a second that can be spent while reading."""
+    from curator.compute.graph.kernels import items_by_user
+
+    items_by_user(np.zeros(1, np.int32), np.zeros(1, np.int32), 1, 1)
 
 
 def source_report(layout: Layout, summary: Summary, descriptions: Descriptions) -> SourceReport:

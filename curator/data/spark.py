@@ -18,7 +18,7 @@ from pyspark.sql import functions as f
 from pyspark.sql import types
 
 from curator.compute.graph.sample import SIDES, Kind
-from curator.data.describing import describe_entities
+from curator.data.attributes import describe_entities
 from curator.data.readers import limits, separators
 from curator.data.readers.archives import locate
 from curator.data.readers.attributes import column_as_attribute
@@ -30,15 +30,13 @@ from curator.data.readers.opening import is_path
 from curator.data.readers.options import ImportOptions
 from curator.data.readers.table import LINE, Table
 from curator.data.readers.values import ValueColumn
-from curator.data.results import SourceReport
-from curator.data.sources import source_report
-from curator.data.storing import Nouns
+from curator.data.reports import SourceReport
+from curator.data.sources import Nouns, source_report
 from curator.errors import InputError
 from curator.notices import notice
 from curator.store import imports
 from curator.store.database import Connection, Database, bump_revision
-from curator.store.engines.spark_blocks import fetched
-from curator.store.engines.spark_graph import SparkIds, numbered
+from curator.store.engines.spark_graph import SparkIds, fetched, numbered
 from curator.store.engines.spark_session import explained, is_spark_frame
 from curator.store.engines.streamed import StreamedGraph
 from curator.store.entities import add_entities

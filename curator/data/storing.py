@@ -3,16 +3,15 @@
 from dataclasses import dataclass, field, replace
 
 from curator.compute.graph.sample import Kind, distinct_sides
-from curator.data.describing import describe_entities
-from curator.data.mistakes import check_values, respelled
-from curator.data.results import SourceReport
-from curator.data.sources import ReadSource, Watcher, content_digest
+from curator.data.attributes import describe_entities, respelled
+from curator.data.reports import SourceReport
+from curator.data.sources import Nouns, ReadSource, Watcher, content_digest
+from curator.errors import InputError
 from curator.store import additions, imports
 from curator.store.database import Connection, bump_revision
 from curator.store.snapshot import stored_nouns, stored_side
 from curator.store.withdrawals import settle_import
-
-Nouns = tuple[str | None, str | None]
+from curator.text import quoted, some
 
 
 @dataclass
@@ -52,7 +51,7 @@ def _store(
     earlier = imports.source_with(connection, digest)
     stored.reports.append(replace(source.report, duplicate_of=earlier))
     if not earlier:
-        stored.warnings += check_values(connection, source.report, source.options.get("classes", False))
+        stored.warnings += _check_values(connection, source.report, source.options.get("classes", False))
         for side, ids in zip(
             distinct_sides(kind), (source.read.user_ids, source.read.item_ids), strict=False
         ):
@@ -66,3 +65,30 @@ def _store(
     for side, read in source.descriptions:
         if describe_entities(connection, stored_side(kind, side), read)[1] and earlier:
             stored.files.append(read.name)
+
+
+def _check_values(connection: Connection, source: SourceReport, mixing_allowed: bool) -> list[str]:
+    """Refuse words where the project has numbers, and the reverse. Gives warnings of lesser doubts."""
+    if not (source.classes or source.value_range):
+        return []
+    low, high, word = imports.stored_values(connection)
+    mend = "If they answer tasks, use `curator collect`. To keep both kinds of value, give --classes."
+    if source.classes and word is None and low is not None and not mixing_allowed:
+        raise InputError(
+            f"{source.name} has words as values ({some(source.classes, 3)}), but the project's values are "
+            f"numbers from {low:g} to {high:g}.",
+            f"Write them as numbers on that scale, or give --missing for a word that means no value. {mend}",
+        )
+    if not source.classes and word is not None and low is None and not mixing_allowed:
+        raise InputError(
+            f"{source.name} has numbers as values, but the project's are words such as {quoted(word)}.",
+            f"Write them as those words, or name another column with --value. {mend}",
+        )
+    if source.value_range and low is not None and high is not None and low < high:
+        least, most = source.value_range
+        if max(high, most) - min(low, least) >= 2 * (high - low):
+            return [
+                f"The values in {source.name} run from {least:g} to {most:g}, and the project's from {low:g} "
+                f"to {high:g}. If they are on another scale, undo this import."
+            ]
+    return []

@@ -1,6 +1,6 @@
 """Taking back an import or a file of attributes."""
 
-from curator.data.results import UndoReport
+from curator.data.reports import UndoReport
 from curator.errors import InputError
 from curator.store import additions
 from curator.store.database import Database

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from curator.compute.graph.sample import Ints, Side
-from curator.data.readers.pairs import read_listed_ids, read_pairs
+from curator.data.readers.lists import read_listed_ids, read_pairs
 from curator.errors import InputError
 from curator.options import flag
 from curator.planning.problem import Pairs, Solution

@@ -15,8 +15,7 @@ import duckdb
 from curator.control import about_to_commit
 from curator.errors import StoreError
 from curator.store import access, formats
-from curator.store.bounding import keep_within
-from curator.store.engines.engine import Engine
+from curator.store.engines.engine import Engine, keep_within
 from curator.store.formats import StandIn, create_file
 
 if TYPE_CHECKING:

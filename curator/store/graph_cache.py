@@ -12,6 +12,7 @@ import numpy as np
 from curator.compute.graph.cores import core_numbers
 from curator.compute.graph.sample import Ints, Kind, SampleGraph, pieces
 from curator.store.database import Connection, engine_of, scalar
+from curator.store.engines.streamed import StreamedGraph, graph_of
 
 # A smaller graph is sorted and peeled in less time than it takes to load the compiled loops.
 FEWEST_ROWS = 500_000
@@ -26,8 +27,6 @@ Batches = Iterator[tuple[Ints, Ints]]
 def stored_graph(connection: Connection, kind: Kind, num_users: int, num_items: int) -> SampleGraph:
     """Rows are stored numbers, so excluded entities are still in it."""
     if (engine := engine_of(connection)).blocks:
-        from curator.store.engines.streamed import StreamedGraph
-
         return StreamedGraph(kind, num_users, num_items, engine.blocks, engine)
     cached = _read_cache(connection, kind, num_users, num_items)
     return cached or graph_of_query(connection, kind, num_users, num_items, f"{_PAIRS} true")
@@ -40,8 +39,8 @@ def graph_of_query(
     if _fits(connection):
         users, items = connection.execute(query, parameters).fetchnumpy().values()
         return SampleGraph.from_pairs(users, items, num_users, num_items, kind)
-    return engine_of(connection).graph_of(
-        _batches(connection, query, *parameters), num_users, num_items, kind
+    return graph_of(
+        engine_of(connection), _batches(connection, query, *parameters), num_users, num_items, kind
     )
 
 
@@ -87,7 +86,7 @@ def _read_cache(connection: Connection, kind: Kind, num_users: int, num_items: i
             return graph.with_pairs(*connection.execute(later).fetchnumpy().values())
     else:
         pairs = chain(_cached_pairs(connection, counts), _batches(connection, later))
-        graph = engine_of(connection).graph_of(pairs, num_users, num_items, kind)
+        graph = graph_of(engine_of(connection), pairs, num_users, num_items, kind)
     if not added:
         sides = [("user_cores", num_users), ("item_cores", num_items)][graph.is_undirected :]
         graph.known["cores"] = np.concatenate([_array(connection, *side) for side in sides])

@@ -10,8 +10,7 @@ from curator.compute.graph.coverage import coverage_curve
 from curator.compute.graph.sample import SampleGraph
 from curator.planning.estimates import fewest_tasks
 from curator.store.engines.engine import Engine
-from curator.store.engines.folding import around_deficits
-from curator.store.engines.streamed import StreamedGraph
+from curator.store.engines.streamed import StreamedGraph, around_deficits, graph_of
 
 KINDS = ("bipartite", "directed", "undirected")
 
@@ -23,7 +22,7 @@ def both_graphs(seed, kind, options, most=60):
     count = int(random.integers(0, 8 * num_users))
     users, items = ((size * random.random(count) ** 2).astype(int) for size in (num_users, num_items))
     batches = zip(np.array_split(users, 5), np.array_split(items, 5), strict=True)
-    streamed = Engine(**options).graph_of(batches, num_users, num_items, kind)
+    streamed = graph_of(Engine(**options), batches, num_users, num_items, kind)
     return SampleGraph.from_pairs(users, items, num_users, num_items, kind), streamed
 
 
@@ -47,7 +46,7 @@ def test_cores_are_exact_however_little_fits(kind, cramped, monkeypatch):
 
 def test_a_chain_that_fits_falls_in_one_pass(cramped, monkeypatch):
     monkeypatch.setattr(StreamedGraph, "room_for_links", lambda _: 2_000)
-    chain = Engine(**cramped).graph_of([(np.arange(999), np.arange(1, 1000))], 1000, 1000, "undirected")
+    chain = graph_of(Engine(**cramped), [(np.arange(999), np.arange(1, 1000))], 1000, 1000, "undirected")
     assert chain.num_observations == 999
     passes, visit = [], type(chain.blocks).visit
     monkeypatch.setattr(type(chain.blocks), "visit", lambda *call: passes.append(call) or visit(*call))

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from curator.data.results import UndoReport
+from curator.data.reports import UndoReport
 from curator.shell import command_line
 from curator.text import count, shortened
 

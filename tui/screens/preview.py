@@ -24,7 +24,7 @@ from ..widgets.table import TableView
 from .base import Base
 
 if TYPE_CHECKING:
-    from curator.data.results import ImportReport, Preview
+    from curator.data.reports import ImportReport, Preview
 
 ROLES = ("user", "item", "value", "time", "predicate")
 COUNT_AT_ONCE_BYTES = 10_000_000  # a larger file is counted on request, with progress and a stop key

@@ -11,18 +11,20 @@ from curator.data.readers.table import Table
 from curator.text import quoted
 
 _FEW_IDS = 100_000
+_CHECKING_SEED = 1 << 32
 
 
 class Numbering:
     """Gives each distinct text its place in `ids`, without its outer spaces. A null is the empty text.
 
     Texts are looked up by their hashes, which sort several times as fast as DuckDB, Arrow or Polars group the
-    texts themselves. Every result is then compared with its text, so two never share a number.
+    texts themselves. A second hash checks every result, so only texts that agree in 128 bits could merge.
     """
 
     def __init__(self) -> None:
         self.ids = pl.Series("id", [], pl.String)
         self._seed = 0
+        self._checks = np.zeros(0, np.uint64)  # of each id
         self._hashes = np.zeros(0, np.uint64)  # rising
         self._numbers = np.zeros(0, np.int32)  # of each hash
 
@@ -42,12 +44,13 @@ class Numbering:
         brought = texts.gather(firsts[in_order])
         if not brought.str.strip_chars().equals(brought):
             return self.add(texts.str.strip_chars())
-        # Adding nothing makes a copy, or each id would keep its whole batch in memory.
-        ids = pl.concat([self.ids, brought + ""], rechunk=True) if len(new) else self.ids
-        if not ids.gather(found := numbers[groups]).equals(texts):
+        found, checks = numbers.take(groups), texts.hash(_CHECKING_SEED).to_numpy()
+        known_checks = np.concatenate([self._checks, checks[firsts[in_order]]])
+        if not np.array_equal(known_checks.take(found), checks):
             self._change_seed()
             return self.add(texts)
-        self.ids = ids
+        # Adding nothing makes a copy, or each id would keep its whole batch in memory.
+        self.ids, self._checks = pl.concat([self.ids, brought + ""], rechunk=False), known_checks
         self._hashes = np.insert(self._hashes, places[new], hashes[new])
         self._numbers = np.insert(self._numbers, places[new], numbers[new])
         return found
@@ -68,7 +71,7 @@ def _grouped(hashes: np.ndarray) -> tuple[np.ndarray, Ints, Ints]:
     keys = hashes & ~low_bits | np.arange(len(hashes), dtype=np.uint64)
     keys.sort()
     order = (keys & low_bits).view(np.int64)
-    rising = hashes[order]
+    rising = hashes.take(order)
     if (rising[1:] < rising[:-1]).any():  # Two hashes differ only in those bits.
         mended = np.argsort(rising, kind="stable")
         order, rising = order[mended], rising[mended]

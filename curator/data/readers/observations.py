@@ -262,13 +262,14 @@ class _Reader:
             numbers = self._numbered("user", both, lambda place: (lines[place // 2], ROLE_NAMES[place % 2]))
             ends = {"user": numbers[::2], "item": numbers[1::2]}
         self._further.see(ends, frame)
-        kept = frame.select(name for name in ("value", "time", "predicate") if name in frame)
-        self.waiting.append(pl.DataFrame({**ends, LINE: lines.shrink_dtype(), **kept.to_dict()}))
+        kept = {name: frame[name] for name in ("value", "time", "predicate") if name in frame}
+        self.waiting.append(pl.DataFrame({**ends, LINE: lines.shrink_dtype(), **kept}))
 
     def finish(self, on_step: Callable[[], None]) -> Observations:
         ids = {role: numbering.ids for role, numbering in self._ids.items()}
         for each in (ids["user"], ids["item"]) if self._kind == "bipartite" else (ids["user"],):
             self._table.warnings.extend(id_warnings(each, self._table))
+        self._ids.clear()  # which frees their hashes
         self._values.settle()
         rows, summary = Spool(self._engine), Summary()
         for frame in self.waiting:

@@ -44,7 +44,7 @@ def frame_table(data: Any) -> Table:
     """A Polars, pandas or Spark frame, or an Arrow table."""
     library = type(data).__module__.partition(".")[0]
     if is_spark_frame(data):
-        from curator.store.engines.spark_blocks import fetched
+        from curator.store.engines.spark_graph import fetched
 
         return typed_table("the frame", "a table", data.columns, lambda: fetched(data))
     if isinstance(data, pl.LazyFrame):

@@ -93,7 +93,8 @@ class ValueColumn:
         else:
             numbers = cells.cast(pl.Float64, strict=False) if cells.dtype == pl.String else cells
             found = numbers.to_frame("value").with_columns(value_text=pl.lit(None, pl.String))
-        if len(codes := parse_numbers(pl.Series(self._missing, dtype=pl.String), self._decimal).drop_nulls()):
+        if self._missing:
+            codes = parse_numbers(pl.Series(self._missing), self._decimal).drop_nulls()
             is_code = pl.col("value").cast(pl.Float64).is_in(codes.implode())
             found = found.with_columns(pl.when(~is_code).then("value"))
         return found.select("value", "value_text") if self._has_words else found.select("value")

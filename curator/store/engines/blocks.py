@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 import duckdb
 import numpy as np
@@ -12,10 +12,8 @@ import polars as pl
 from curator.compute.graph.sample import Ints, Kind, pair_keys
 from curator.errors import StoreError
 from curator.store.access import SETTINGS
+from curator.store.engines.engine import Engine
 from curator.store.engines.spool import Spool
-
-if TYPE_CHECKING:
-    from curator.store.engines.engine import Engine
 
 Found = TypeVar("Found")
 Visit = Callable[[Ints, Ints], Found]
@@ -34,7 +32,7 @@ class DiskBlocks:
     spool: Spool
 
     @classmethod
-    def of(cls, pairs: Iterable[tuple[Ints, Ints]], kind: Kind, engine: "Engine") -> "DiskBlocks":
+    def of(cls, pairs: Iterable[tuple[Ints, Ints]], kind: Kind, engine: Engine) -> "DiskBlocks":
         """From batches in any order, dropping repeats and an undirected graph's loops."""
         given, in_order, last = Spool(engine), True, -1
         for users, items in pairs:
@@ -57,7 +55,7 @@ class DiskBlocks:
         return (function(keys >> 32, keys & 0xFFFFFFFF) for keys in self.each())
 
 
-def _sorted(keys: Spool, engine: "Engine") -> Iterator[Ints]:
+def _sorted(keys: Spool, engine: Engine) -> Iterator[Ints]:
     """By a DuckDB of its own, which takes a third of the spare memory and spills the rest."""
     import pyarrow as pa
 

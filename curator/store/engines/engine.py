@@ -1,25 +1,24 @@
 """Where a project's pairs are worked on, and in how much memory."""
 
 import ctypes
+import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+import tempfile
+import uuid
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
+import duckdb
 
-from curator.compute.graph.sample import Ints, Kind, SampleGraph
 from curator.control import OnProgress, Progress, StopSignal, raise_if_stopped
 from curator.data.options import LEAST_MEMORY, EngineOptions
 from curator.errors import InputError
 from curator.notices import notice
 from curator.options import checked, declared
 from curator.store.engines.spark_session import started
-
-if TYPE_CHECKING:
-    from curator.store.engines.blocks import Blocks
 
 ROW_GROUP = 122_880  # DuckDB's
 MB = 1 << 20
@@ -36,7 +35,7 @@ class Engine:
     name: str = "local"
     master: str | None = None
     session: Any = field(default=None, repr=False)  # Spark's, once it is started or a DataFrame brings it
-    blocks: "Blocks | None" = field(default=None, repr=False)  # a project's pairs, if they lie only on Spark
+    blocks: Any = field(default=None, repr=False)  # a project's pairs, if they lie only on Spark
     passes: int = 0
     on_block: Callable[[], None] = field(default=lambda: None, repr=False)  # may raise to stop
 
@@ -80,24 +79,6 @@ class Engine:
     def turn_to_disk(self) -> None:
         self.memory = max(LEAST_MEMORY, (used_bytes() + 0.9 * self.spare) // MB)
         notice(f"The data will not fit in memory, so it stays on disk, as with --memory {self.memory:.0f}.")
-
-    def graph_of(
-        self, pairs: Iterable[tuple[Ints, Ints]], num_users: int, num_items: int, kind: Kind
-    ) -> SampleGraph:
-        """From batches of rows in any order."""
-        if not self.streams:
-            users, items = map(np.concatenate, zip((np.zeros(0, np.int32),) * 2, *pairs, strict=True))
-            return SampleGraph.from_pairs(users, items, num_users, num_items, kind)
-        from curator.store.engines.blocks import DiskBlocks
-        from curator.store.engines.streamed import StreamedGraph
-
-        on_disk = DiskBlocks.of(pairs, kind, self)
-        if not self.is_spark:
-            return StreamedGraph(kind, num_users, num_items, on_disk, self)
-        session = self.spark()
-        from curator.store.engines.spark_blocks import SparkBlocks
-
-        return StreamedGraph(kind, num_users, num_items, SparkBlocks.sent(session, on_disk), self)
 
     def spark(self) -> Any:
         self.session = started(self.master, self.session)
@@ -165,3 +146,24 @@ def share_one_heap() -> None:
     """glibc would give each new thread a heap of its own, whose free end `release` cannot give back."""
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
         libc.mallopt(_M_ARENA_MAX, 1)
+
+
+_LIBRARIES_MB, _LEAST_MB, _MB_PER_THREAD = 240, 48, 200
+
+
+def keep_within(connection: duckdb.DuckDBPyConnection, memory: float | None, is_in_memory: bool) -> None:
+    """A third of what the libraries leave, since DuckDB overshoots and our own arrays need the rest.
+
+    A project with no file gets a tenth: it is never closed, so it never gives the memory back.
+    """
+    if memory is None:
+        return
+    share = max(_LEAST_MB, int(memory - _LIBRARIES_MB) // (10 if is_in_memory else 3))
+    threads = max(1, min(os.cpu_count() or 1, share // _MB_PER_THREAD))
+    connection.execute(f"SET memory_limit = '{share}MiB'; SET threads = {threads}")
+    # It would spill into the working folder. It makes this one only if it must, and removes it again.
+    if is_in_memory and connection.execute("SELECT current_setting('temp_directory')").fetchall() == [
+        (".tmp",)
+    ]:
+        folder = str(Path(tempfile.gettempdir(), f"curator-{uuid.uuid4().hex}")).replace("'", "''")
+        connection.execute(f"SET temp_directory = '{folder}'")

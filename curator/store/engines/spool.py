@@ -3,14 +3,12 @@
 import tempfile
 import weakref
 from collections.abc import Iterator
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
 import polars as pl
 
 from curator.errors import StoreError
-
-if TYPE_CHECKING:
-    from curator.store.engines.engine import Engine
+from curator.store.engines.engine import Engine
 
 _BYTES_PER_ROW = 100  # at the peak of an import in memory
 
@@ -21,7 +19,7 @@ class Spool:
     The file has no name, so it goes with the process however that ends.
     """
 
-    def __init__(self, engine: "Engine") -> None:
+    def __init__(self, engine: Engine) -> None:
         self.rows, self._engine = 0, engine
         self._held: list[pl.DataFrame] = []
         self._file: IO[bytes] | None = None

@@ -1,20 +1,17 @@
-"""A sample graph of which only the nodes are in memory."""
+"""A sample graph of which only the nodes are in memory, and the part of it that a plan depends on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from curator.compute.graph import cores, coverage
-from curator.compute.graph.sample import Ints, Kind, Mask, SampleGraph
+from curator.compute.graph.sample import SIDES, Ints, Kind, Mask, SampleGraph
 from curator.store.engines import visits
-from curator.store.engines.blocks import Blocks, Found, Visit
-from curator.store.engines.peeling import NEVER, Peeling
-
-if TYPE_CHECKING:
-    from curator.store.engines.engine import Engine
+from curator.store.engines.bands import NEVER, Peeling
+from curator.store.engines.blocks import Blocks, DiskBlocks, Found, Visit
+from curator.store.engines.engine import Engine
 
 BYTES_PER_NODE = 48
 _WHOLE_BYTES_PER_PAIR = 60  # with what any use of a whole graph derives from it
@@ -26,9 +23,9 @@ class StreamedGraph(SampleGraph):
     """Cores and coverage take passes over `blocks`. Anything else gets the pairs only if they fit."""
 
     blocks: Blocks
-    engine: "Engine"
+    engine: Engine
 
-    def __init__(self, kind: Kind, num_users: int, num_items: int, blocks: Blocks, engine: "Engine") -> None:
+    def __init__(self, kind: Kind, num_users: int, num_items: int, blocks: Blocks, engine: Engine) -> None:
         vars(self).update(
             kind=kind, num_users=num_users, num_items=num_items, blocks=blocks, engine=engine, known={}
         )
@@ -91,6 +88,22 @@ class StreamedGraph(SampleGraph):
         return int(min(max(spare // 8, self.engine.rows), _MOST_LINKS))
 
 
+def graph_of(
+    engine: Engine, pairs: Iterable[tuple[Ints, Ints]], num_users: int, num_items: int, kind: Kind
+) -> SampleGraph:
+    """From batches of rows in any order, held where the engine holds pairs."""
+    if not engine.streams:
+        users, items = map(np.concatenate, zip((np.zeros(0, np.int32),) * 2, *pairs, strict=True))
+        return SampleGraph.from_pairs(users, items, num_users, num_items, kind)
+    on_disk = DiskBlocks.of(pairs, kind, engine)
+    if not engine.is_spark:
+        return StreamedGraph(kind, num_users, num_items, on_disk, engine)
+    session = engine.spark()
+    from curator.store.engines.spark_graph import SparkBlocks
+
+    return StreamedGraph(kind, num_users, num_items, SparkBlocks.sent(session, on_disk), engine)
+
+
 @dataclass(frozen=True, eq=False)
 class _Renumbered:
     blocks: Blocks
@@ -123,3 +136,23 @@ def _(graph: StreamedGraph, members: Mask) -> Ints:
 def _(graph: StreamedGraph, levels: Ints, size: int) -> Ints:
     count = partial(visits.by_depth, levels.astype(np.min_scalar_type(size)), size, graph.item_offset)
     return sum(graph.visit(count), np.zeros(size, np.int64))
+
+
+_BYTES_PER_TASK = 200
+
+
+def around_deficits(graph: StreamedGraph, thresholds: Ints) -> tuple[SampleGraph, Ints] | None:
+    """A small graph and thresholds that take as few tasks to meet as these, or None if it does not fit.
+
+    It has the nodes that fall short, their neighbours, and enough others to serve as partners.
+    """
+    short = graph.degrees < thresholds
+    if SOLVER_BYTES + _BYTES_PER_TASK * int(thresholds[short].sum()) > graph.engine.spare:
+        return None
+    near, kept = graph.touching(short), short.copy()
+    users, items = (kept[graph.nodes(side)] for side in SIDES)
+    users[near.users] = items[near.items] = True
+    users[: thresholds.max() + 1] = items[: thresholds.max() + 1] = True
+    if graph.kind == "directed":
+        users[:] = items[:] = users | items
+    return near.within(users, items), np.where(short, thresholds, 0)[kept]

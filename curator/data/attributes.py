@@ -1,18 +1,20 @@
-"""Storing a table of attributes."""
+"""Storing a table of attributes, and stopping the likely mistakes first."""
 
 from typing import Any
 
 import polars as pl
 
 from curator.compute.graph.sample import SIDES, Mask, Side
-from curator.data.mistakes import check_side, respelled
 from curator.data.readers.attributes import Attributes, read_attributes
+from curator.data.readers.ids import loosened
 from curator.data.readers.lists import first_words
-from curator.data.readers.names import noun_of
-from curator.data.results import AttributesReport
+from curator.data.readers.names import names_side, noun_of
+from curator.data.reports import AttributesReport
+from curator.errors import InputError
 from curator.store import additions, entities, imports
 from curator.store.database import Connection, Database, bump_revision
 from curator.store.snapshot import stored_nouns, stored_side
+from curator.text import count, quoted
 
 
 def read_for_project(database: Database, side: Side, data: Any, **options: Any) -> Attributes:
@@ -92,3 +94,61 @@ def describe_entities(connection: Connection, side: str, read: Attributes) -> tu
         changed += entities.set_labels(connection, side, nums, read.labels)
         additions.note_description(connection, side, nums, None, read.labels)
     return new, changed > 0
+
+
+_MOST_COMPARED = 500_000
+
+
+def respelled(connection: Connection, side: str, ids: pl.Series, name: str) -> list[str]:
+    """Warn of a new id that is a known one as another program saves it, which would make two of one."""
+    if not 0 < entities.count_domain(connection, side) <= _MOST_COMPARED or len(ids) > _MOST_COMPARED:
+        return []
+    given, known = ids[:], entities.domain_ids(connection, side)
+    new, absent = given.filter(~given.is_in(known.implode())), known.filter(~known.is_in(given.implode()))
+    brought, had = (
+        pl.DataFrame({"id": part, "loose": loosened(part).str.replace(r"^0*(\d+?)(\.0)?$", "${1}")})
+        for part in (new, absent)
+    )
+    alike = brought.join(had, on="loose", maintain_order="left")
+    if alike.is_empty():
+        return []
+    return [
+        f"{name} brings {count(alike['id'].n_unique(), 'new ids')} like known ones, such as "
+        f"{quoted(alike['id'][0])} beside {quoted(alike['id_right'][0])}. If they are the same, "
+        "undo this and mend the file."
+    ]
+
+
+def check_side(connection: Connection, side: Side, read: Attributes) -> None:
+    """Refuse a file that describes the other side. Ids can mislead, since both sides may count from 1."""
+    other: Side = "items" if side == "users" else "users"
+    if names_side(read.id_column, side):
+        return
+    here, fit_here = _match(connection, side, read.ids)
+    there, fit_there = _match(connection, other, read.ids)
+    if names_side(read.id_column, other):
+        mistaken = there >= 0.5
+    elif read.ids.str.contains(r"^\d+$").all():
+        # A job's first list of workers may well count as far as its list of items.
+        mistaken = (
+            fit_there >= 0.9 and fit_there > fit_here + 0.1 and entities.count_domain(connection, side) > 0
+        )
+    else:
+        mistaken = there >= 0.5 > here
+    column = read.id_column if mistaken else None
+    for values in read.values if here < 0.5 else ():
+        if names_side(values.name, other) and _match(connection, other, values.unique())[0] >= 0.8:
+            column = column or (values.name if values.is_unique().all() else None)
+    if column:
+        nouns = stored_nouns(connection)
+        raise InputError(
+            f"{read.name} seems to describe {nouns[other]}, not {nouns[side]}: the ids in its column "
+            f"{quoted(column)} match the project's {nouns[other]}.",
+            f"Give --side {other}. If it does describe {nouns[side]}, give --force.",
+        )
+
+
+def _match(connection: Connection, side: str, ids: pl.Series) -> tuple[float, float]:
+    """The ids that are on this side, as a share of the ids, and of the ids and the side together."""
+    found = int((entities.find_entities(connection, side, ids) >= 0).sum())
+    return found / len(ids), found / (len(ids) + entities.count_domain(connection, side) - found)
