@@ -93,8 +93,9 @@ async function refresh() {
   const { ok, body } = await call("/answers");
   if (ok && outbox.delivered !== delivered) return refresh(); // It may lack a reply that was saved meanwhile.
   // The organiser has changed the question, the scale or the consent text since this page was loaded.
-  if (ok && body.wording !== state.wording) location.reload();
-  else if (ok) takeState(body);
+  if (ok && body.wording !== state.wording) {
+    if (!isEdited) location.reload(); // Leaving would keep a half-typed answer.
+  } else if (ok) takeState(body);
   else if (body?.error === "unknown_link") warn("link_gone");
   redraw();
   return ok;
