@@ -1,11 +1,12 @@
 """Text for the screen. Stored text goes through here, so that it is never read as markup or obeyed."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from rich.cells import cell_len, set_cell_size
 from textual.content import Content
 
+from curator.output.blocks import plain
 from curator.text import printable
 
 Part = str | tuple[str, str]  # text, or text with a role from the theme
@@ -27,10 +28,6 @@ def rich(*parts: Part) -> Content:
     return Content.assemble(*((printable(text).expandtabs(4), _style(role)) for text, role in pairs))
 
 
-def paragraphs(sentences: Iterable[str], gap: str = "\n") -> Content:
-    return rich(gap.join(sentences))
-
-
 def press(key: str, purpose: str) -> list[Part]:
     """The next step, with its key picked out."""
     return [("Press ", "muted"), (key, "primary bold"), (f" to {purpose}", "muted")]
@@ -49,16 +46,7 @@ def capital(text: str) -> str:
 
 
 def figure(value: object) -> str:
-    """Any cell of a result's table."""
-    if value is None or value != value:
-        return "–"
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, int | float) and abs(value) >= 1e12:
-        return f"{value:.1e}"
-    if isinstance(value, int) or (isinstance(value, float) and abs(value) >= 1000):
-        return f"{value:,.0f}"
-    return f"{value:.3g}" if isinstance(value, float) else str(value)
+    return "–" if value is None or value != value else plain(value)
 
 
 def _style(role: str) -> str:

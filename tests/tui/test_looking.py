@@ -11,7 +11,7 @@ from rich.cells import cell_len
 from curator import Project
 from curator.browse.view import View
 from curator_tui.desk import Desk
-from curator_tui.screens.page import PAGES
+from curator_tui.keys import PAGES
 from curator_tui.theme import colour
 from curator_tui.widgets.table import TableView
 

@@ -17,7 +17,7 @@ from curator.output.blocks import Block, Chart, Table, arranged, flattened
 
 from ..host import Host
 from ..keys import actions_of
-from ..text import Part, one_line, paragraphs, rich
+from ..text import Part, one_line, rich
 from ..widgets.blocks import Pane, ResultView
 
 
@@ -64,27 +64,6 @@ class Dialog(ModalScreen[Any]):
     def on_click(self, event: events.Click) -> None:
         if event.widget is self:
             self.action_close()
-
-
-class Reading(Dialog):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "agree")]
-
-    def __init__(self, title: str, sentences: Iterable[str], verb: str = "") -> None:
-        super().__init__(title)
-        self.sentences, self._verb = list(sentences), verb
-
-    def body(self) -> ComposeResult:
-        with Pane():
-            yield Static(paragraphs(self.sentences, "\n\n" if len(self.sentences) < 7 else "\n"))
-
-    def buttons(self) -> ComposeResult:
-        yield button("esc", "cancel" if self._verb else "close", "close")
-        if self._verb:
-            yield button("enter", self._verb, "agree", main=True)
-
-    def action_agree(self) -> None:
-        if self.is_active:
-            self.dismiss(True if self._verb else None)
 
 
 class ResultDialog(Dialog):
@@ -168,9 +147,8 @@ class Help(Dialog):
     def body(self) -> ComposeResult:
         keys = [(shown, binding.tooltip) for shown, binding, _ in actions_of(self._page)]
         with Pane():
-            yield Static(
-                paragraphs((" ".join(part.split()) for part in cleandoc(self._text).split("\n\n")), "\n\n")
-            )
+            paragraphs = (" ".join(part.split()) for part in cleandoc(self._text).split("\n\n"))
+            yield Static(rich("\n\n".join(paragraphs)))
             for title, rows in (("Keys", keys), ("Moving about", MOVING)):
                 parts: list[Part] = [(title, "bold")]
                 for shown, about in rows:

@@ -9,11 +9,11 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 
 from curator.control import OnProgress, StopSignal
-from curator.output.blocks import Block
+from curator.output.blocks import Block, Sentence
 from curator.text import count
 
 from ..desk import free_path
-from ..dialogs.dialog import Reading
+from ..dialogs.dialog import ResultDialog
 from ..keys import key
 from ..text import named
 from ..widgets.fields import Field, path
@@ -161,7 +161,9 @@ class PlanScreen(Page):
         pair = f"Asks {named(task.user, task.user_label)} about: {named(task.item, task.item_label)}"
         self.shows(self.desk.command("explain", task=task.task_id))
         self.app.push_screen(
-            Reading(f"Task {task.task_id}", [pair, f"Why: {task.reason}.", f"It is {task.state}."])
+            ResultDialog(
+                f"Task {task.task_id}", map(Sentence, [pair, f"Why: {task.reason}.", f"It is {task.state}."])
+            )
         )
 
     def action_submit(self) -> None:

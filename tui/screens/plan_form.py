@@ -114,8 +114,7 @@ class PlanForm(FieldForm):
             if isinstance(widget, Input):
                 kept = f"{len(options[name]):,} kept; C forgets" if name in options else None
                 widget.placeholder = kept or self.fields[name].blank
-        self._revealed |= options.keys()
-        self.show_what_applies()
+        self.reveal(options)
 
     def pick(self, task: "Task", option: str) -> None:
         if self.picks.pop((task.user, task.item), ("",))[0] != option:

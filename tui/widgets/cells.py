@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from rich.cells import cell_len
 
-from curator.text import percent
-
 from ..text import Part, brief, figure
 from ..theme import SERIES_ROLES
 
@@ -17,9 +15,7 @@ if TYPE_CHECKING:
 
 GAP = 2
 FILLS = "━╍═┅"
-SHARE_ENDINGS = (" %", "coverage", "share", "response")
 Pieces = list[tuple[str, str]]
-Made = tuple[str, list["Column"], Any]  # a table's title, columns and rows
 
 
 class Drawn(Protocol):
@@ -66,12 +62,11 @@ class Spark:
 
 @dataclass(frozen=True)
 class Span:
-    """An interval around an estimate, a cross for a rival figure, and a rule. Places run from 0 to 1."""
+    """An interval around an estimate, and a rule. Places run from 0 to 1."""
 
     low: float | None
     at: float | None
     high: float | None
-    cross: float | None = None
     rule: float | None = None
     role: str = "primary"
 
@@ -80,7 +75,6 @@ class Span:
         for first, last, sign, role in (
             (self.low, self.high, "━", self.role),
             (self.rule, self.rule, "┊", "muted"),
-            (self.cross, self.cross, "×", "error bold"),
             (self.at, self.at, "●", self.role),
         ):
             if first is not None and last is not None and width:
@@ -156,23 +150,6 @@ def lay_out(columns: Sequence[Column], total: int) -> list[tuple[Column, int]]:
     return list(zip(shown, widths, strict=True))
 
 
-def frame_columns(frame: "pl.DataFrame") -> list[Column]:
-    """Columns for any small table of results, to go with `FrameRows`."""
-    return [_column_for(series) for series in frame]
-
-
-def _column_for(series: "pl.Series") -> Column:
-    name = series.name
-    is_share = series.dtype.is_float() and name.endswith(SHARE_ENDINGS)
-    title = name.removesuffix(" %").replace("_", " ")
-
-    def text(value: Any) -> str:
-        return percent(value) if is_share and value is not None else figure(value)
-
-    widest = max(map(cell_len, [title, *map(text, series.head(500))]))
-    return Column(title, lambda row: text(row[name]), min(widest, 40), right=series.dtype.is_numeric())
-
-
 @dataclass(frozen=True, eq=False)
 class ListedRows:
     """A frame or a list as a table's rows. A frame's are dictionaries."""
@@ -186,6 +163,3 @@ class ListedRows:
     def window(self, offset: int, limit: int) -> list[Any]:
         part = self.rows[offset : offset + limit]
         return list(part) if isinstance(part, Sequence) else part.to_dicts()
-
-
-FrameRows = ListedRows

@@ -53,11 +53,6 @@ def path(text: str) -> Path:
         raise ValueError(text) from error
 
 
-def paths(text: str) -> list[Path]:
-    """files' names, with ; between them"""
-    return [path(part.strip()) for part in text.split(";") if part.strip()]
-
-
 @dataclass(frozen=True)
 class Field:
     """A choice if it has `options`, else text for `parse`, whose docstring says what it takes.

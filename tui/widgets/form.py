@@ -1,7 +1,7 @@
 """A form of labelled fields, one to a line."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import takewhile
 from typing import Any, ClassVar
@@ -21,7 +21,7 @@ from curator.text import quoted
 
 from ..host import Host
 from ..text import one_line, rich
-from .fields import Field, Options, path, paths
+from .fields import Field, Options, path
 
 
 class PathSuggester(Suggester):
@@ -145,8 +145,7 @@ class FieldForm(Vertical):
             try:
                 values |= {name: self._value(field)} if self._applies(field) else {}
             except InputError:
-                self._revealed.add(name)
-                self.show_what_applies()
+                self.reveal([name])
                 self.inputs[name].focus()
                 raise
         return values
@@ -174,6 +173,11 @@ class FieldForm(Vertical):
                 widget.value = _typed(value)
             elif value in widget.values:
                 widget.value = value
+
+    def reveal(self, names: Iterable[str]) -> None:
+        """Show these fields though they are folded."""
+        self._revealed.update(names)
+        self.show_what_applies()
 
     def choice(self, name: str) -> Menu:
         widget = self.inputs[name]
@@ -308,5 +312,5 @@ def _typed(value: Any) -> str:
 def _input(field: Field) -> Input | Menu:
     if field.options:
         return Menu(field.options, field.default, id=field.name)
-    suggester = PathSuggester() if field.is_path or field.parse in (path, paths) else None
+    suggester = PathSuggester() if field.is_path or field.parse is path else None
     return Input(_typed(field.default), field.blank, suggester=suggester, compact=True, id=field.name)

@@ -16,7 +16,7 @@ from textual.strip import Strip
 from ..host import Host
 from ..text import Part, rich
 from ..theme import colour, ink
-from .cells import GAP, Cell, Column, ListedRows, Made, lay_out
+from .cells import GAP, Cell, Column, ListedRows, lay_out
 
 MARGIN = 60  # rows held on either side of those in sight
 
@@ -105,10 +105,6 @@ class TableView(ScrollView, can_focus=True):
         self._measure()
         self._place_cursor(self.cursor if keep_place else 0)
         self._fetch(always=True)
-
-    def show_made(self, made: Made) -> None:
-        self.border_title = rich(made[0])
-        self.show(made[1], made[2])
 
     def render_line(self, y: int) -> Strip:
         place, style = self.scroll_offset.y + y - self._head, self.rich_style
