@@ -34,14 +34,14 @@ HOPELESS = 2
 # This many times the answers that the goals lack are kept for them, since some go to people who then leave.
 GOAL_MARGIN = 1.5
 # A future's say grows with this power of its yield, so that a cluster which is nearly complete gets finished.
-HASTE = 1.1
+HASTE = 2.0
 # Someone outside the core also needs the item itself to end up inside.
 SAFETY = 1.2
 # An item that lacks many is begun early, since each must come from a different person.
 DEPTH = 0.3
 GOALS_FIRST = 2.0  # more than all the votes together
 # Where the futures are silent: the item nearest to the core, and then one that a full turnout would bring in.
-NEARNESS, PLANNED = 0.03, 0.002
+NEARNESS, PLANNED = 0.05, 0.002
 CHANGES_PER_REPLAN = 16  # A task makes three: it is chosen, sent and answered.
 QUIET_SECONDS = 0.1
 # After the last change, every future is improved this often.

@@ -23,7 +23,7 @@ FEWEST_MOVABLE, MOST_MOVABLE = 500, 5_000
 HEATS = 0.3, 1.2  # in units of what one task is worth
 # Each guess has the campaign go on for this multiple of the tasks so far. So what is begun and unfinished
 # stays a small share of what has been spent, wherever it ends.
-HORIZONS = np.geomspace(0.2, 1.5, 6)
+HORIZONS = np.geomspace(0.15, 2.0, 6)
 FURTHEST = 0.8  # The longest guess counts on no more than this share of what could still be asked.
 # Rows of the arrays: the core as it is, the plan for steady people, and the guesses.
 CORE, STEADY, FIRST_GUESS = 0, 1, 2
