@@ -1,4 +1,4 @@
-"""Write docs/reference.md from the commands' help and `Project`'s docstrings."""
+"""Write docs/reference.md from the commands' declarations and `Project`'s docstrings."""
 
 import inspect
 from collections import Counter
@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import typer
-
 from curator import Project
-from curator.cli.app import build_app
+from curator.cli.app import declared_commands
+from curator.cli.builder import all_options, usage
+from curator.options import Option
 
 PAGE = Path(__file__).with_suffix(".md")
 OPENING = """# Reference
@@ -17,7 +17,8 @@ OPENING = """# Reference
 `docs/reference.py` writes this page from the code.
 
 `SOURCE` is a project (`.duckdb`), or data files that are read into memory. `--json` prints one object
-on stdout and nothing else there.
+on stdout and nothing else there; every command but `tui` and `serve` has it. Warnings come before the
+figures that they weaken, and with `--json` go to stderr.
 
 | Exit code | Meaning |
 |---|---|
@@ -31,31 +32,20 @@ PYTHON = """## Python
 
 `curator` exports `Project`, the types that its methods return (such as `Audit`, `Plan` and `ModelVerdict`),
 `PlanOptions`, `Progress` and the errors: `CuratorError`, with `message` and `hint`, and its kinds
-`InputError`, `StoreError`, `NoPlanError` and `Stopped`. These and their public attributes keep working in
-later releases. Every submodule is internal. `Project(path)` opens or makes a project, and `Project()` is
-one in memory. A keyword has its flag's name. `progress` is called with each `Progress`, and `stop` is a
-`threading.Event`.
+`InputError`, `StoreError`, `NoPlanError` and `Stopped`. The names that this manual shows keep working in later
+releases, and every submodule is internal. `Project(path)` opens or makes a project, and `Project()` is one in
+memory. A keyword has its flag's name, and `**options` are the command's other flags. `progress` is called
+with each `Progress`, and `stop` is a `threading.Event`. A result has `summary` (its sentences), `charts` and
+`to_dict()` (what `--json` prints), and shows itself in a notebook.
 """
-
-
-def commands(group: Any = None, words: tuple[str, ...] = ()) -> Iterator[tuple[str, Any]]:
-    for name, command in (group or typer.main.get_command(build_app())).commands.items():
-        if hasattr(command, "commands"):
-            yield from commands(command, (*words, name))
-        else:
-            yield " ".join((*words, name)), command
 
 
 def methods() -> dict[str, Any]:
     return {name: getattr(Project, name) for name in dir(Project) if not name.startswith("_")}
 
 
-def _row(parameter: Any) -> str:
-    is_option = parameter.opts[0].startswith("-")
-    flags = ", ".join(parameter.opts + parameter.secondary_opts) if is_option else ""
-    value = parameter.metavar or ("" if getattr(parameter, "is_flag", False) else parameter.name.upper())
-    cells = f"`{f'{flags} {value}'.strip()}`", " ".join((parameter.help or "").split())
-    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+def _row(option: Option) -> str:
+    return "| " + " | ".join(cell.replace("|", "\\|") for cell in (f"`{option.spelled}`", option.help)) + " |"
 
 
 def _table(rows: list[str]) -> str:
@@ -64,24 +54,20 @@ def _table(rows: list[str]) -> str:
 
 def _command_sections() -> Iterator[str]:
     """Options that sit in a panel and recur are listed once, after the commands."""
-    found = dict(commands())
-    uses = Counter(_row(parameter) for command in found.values() for parameter in command.params)
+    commands = declared_commands()
+    uses = Counter(_row(option) for command in commands for option in all_options(command).values())
     shared: dict[str, dict[str, None]] = {}
     yield "## Commands\n"
-    for name, command in found.items():
+    for command in commands:
         own, borrowed = [], {}
-        for parameter in command.params:
-            if (panel := parameter.rich_help_panel) and uses[_row(parameter)] > 2:
-                shared.setdefault(panel, {})[_row(parameter)] = borrowed[panel] = None
-            else:
-                own.append(_row(parameter))
+        for option in all_options(command).values():
+            if option.panel and uses[_row(option)] > 2:
+                shared.setdefault(option.panel, {})[_row(option)] = borrowed[option.panel] = None
+            elif option.name not in ("source", "json"):
+                own.append(_row(option))
         links = ", ".join(f"[{panel}](#{panel.lower().replace(' ', '-')})" for panel in borrowed)
-        yield f"### `curator {name}`\n"
-        yield (
-            " ".join(command.help.split())
-            + (f" It also takes options from: {links}." if links else "")
-            + "\n"
-        )
+        yield f"### `curator {command.name}`\n\n`curator {command.name} {usage(command)}`\n"
+        yield command.help + (f" It also takes options from: {links}." if links else "") + "\n"
         yield _table(own)
     yield "## Shared options\n"
     for panel, rows in shared.items():
@@ -92,8 +78,10 @@ def _method_sections() -> Iterator[str]:
     for name, member in methods().items():
         call = ""
         if callable(member):
-            parameters = inspect.signature(member).parameters.values()
-            bare = [one.replace(annotation=one.empty) for one in parameters if one.name != "self"]
+            parameters = inspect.signature(inspect.unwrap(member)).parameters.values()
+            bare = [
+                one.replace(annotation=one.empty) for one in parameters if one.name not in ("self", "cls")
+            ]
             call = str(inspect.Signature(bare))
         yield f"### `Project.{name}`\n"
         yield f"`{name}{call}`\n" if call else ""

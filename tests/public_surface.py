@@ -1,9 +1,10 @@
-"""Everything that a program may rely on, one fact to a line. Run this module to pin what is new."""
+"""The names that the manual shows, and so that a program may rely on. Run this module to pin the new."""
 
 import contextlib
 import inspect
 import io
 import json
+import re
 import shlex
 import tempfile
 from pathlib import Path
@@ -11,8 +12,8 @@ from pathlib import Path
 import polars as pl
 
 import curator
-from curator.cli.app import main
-from curator.planning.options import declared
+from curator.cli.app import declared_commands, main
+from curator.cli.builder import all_options
 from curator_datasets.demo import make_demo
 from docs import reference
 
@@ -52,14 +53,14 @@ RUNS = """
 
 def python_names():
     yield from (f"python {name}" for name in curator.__all__)
-    yield from (f"python plan option {name}" for name in ("objective", *declared()))
     for name, member in reference.methods().items():
-        yield f"python Project.{name}"
+        yield f"python Project has {name}"
         for place, parameter in enumerate(
             inspect.signature(member).parameters.values() if callable(member) else ()
         ):
-            position = f" at {place}" if parameter.kind is parameter.POSITIONAL_OR_KEYWORD else ""
-            yield f"python Project.{name} takes {parameter.name}{position}"
+            position = f"@{place}" if parameter.kind is parameter.POSITIONAL_OR_KEYWORD else ""
+            if parameter.name != "self" and parameter.kind is not parameter.VAR_KEYWORD:
+                yield f"python Project.{name} takes {parameter.name}{position}"
 
 
 def result_attributes():
@@ -72,7 +73,7 @@ def result_attributes():
         "stored_worlds": project.stored_worlds(),
     }
     for method, result in results.items():
-        yield from (f"python {method}().{name}" for name in dir(result) if not name.startswith("_"))
+        yield from (f"attribute {method}() {name}" for name in dir(result) if not name.startswith("_"))
     for method, frame in (
         ("plan().tasks", results["plan"].tasks),
         ("dump()", project.dump()),
@@ -82,13 +83,10 @@ def result_attributes():
 
 
 def flags():
-    for name, command in reference.commands():
-        for parameter in command.params:
-            yield from (
-                f"flag {name} {flag}"
-                for flag in parameter.opts + parameter.secondary_opts
-                if flag.startswith("-")
-            )
+    for command in declared_commands():
+        for option in all_options(command).values():
+            if not option.positional:
+                yield from (f"flag {command.name} {flag}" for flag in option.flag.split("/"))
 
 
 def _keys(value, path):
@@ -116,9 +114,31 @@ def current():
         return {*python_names(), *flags(), *json_keys(), *result_attributes()}
 
 
+def is_shown(fact, manual):
+    """The reference shows every flag and keyword. A JSON key or an attribute counts if a page names it."""
+    if not fact.startswith(("json", "attribute")):
+        return True
+    return set(re.findall(r"\w+", fact.split()[-1])) <= manual
+
+
+def words_in_code(folder):
+    pages = (page for page in (folder / "README.md", *folder.glob("docs/*.md")) if page.stem != "reference")
+    code = (span for page in pages for span in re.findall(r"```.*?```|`.*?`", page.read_text("utf-8"), re.S))
+    return set(re.findall(r"\w+", " ".join(code)))
+
+
 def pinned():
-    return set(PINNED.read_text(encoding="utf-8").splitlines())
+    lines = (line.partition(": ") for line in PINNED.read_text(encoding="utf-8").splitlines())
+    return {f"{subject} {name}" for subject, _, names in lines for name in names.split()}
+
+
+def pin(facts):
+    names = {}
+    for subject, _, name in sorted(fact.rpartition(" ") for fact in facts):
+        names.setdefault(subject, []).append(name)
+    PINNED.write_text("".join(f"{key}: {' '.join(own)}\n" for key, own in names.items()), encoding="utf-8")
 
 
 if __name__ == "__main__":
-    PINNED.write_text("\n".join(sorted(pinned() | current())) + "\n", encoding="utf-8")
+    manual = words_in_code(Path(__file__).parents[1])
+    pin(pinned() | {fact for fact in current() if is_shown(fact, manual)})

@@ -3,17 +3,15 @@
 import atexit
 import gc
 import importlib
-import pkgutil
 import sys
 from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
-from curator.cli import commands as undeclared
 from curator.cli.builder import register
-from curator.cli.process import finishing_its_change, running
-from curator.commands.declaration import COMMANDS, Stage
+from curator.cli.process import running
+from curator.commands.declaration import COMMANDS, Command, Stage
 from curator.errors import CuratorError, NoPlanError, Stopped, UnmetError
 from curator.notices import notices_to
 from curator.output.terminal import plain_console
@@ -21,13 +19,17 @@ from curator.text import printable
 
 UNMET, BAD_INPUT, NO_PLAN, INTERRUPTED = 1, 2, 3, 130
 _GROUPS = {"plan": "Plan the fewest new observations that mend the data."}
-_ONE_CHANGE = {"import", "attributes", "exclude", "mark", "export", "collect", "expire"}
+
+
+def declared_commands() -> list[Command]:
+    """In the order of the work."""
+    for module in ("curator.cli.start", "curator.project"):
+        importlib.import_module(module)
+    return sorted(COMMANDS.values(), key=lambda command: list(Stage).index(command.stage))
 
 
 def build_app(wanted: str | None = None) -> typer.Typer:
     """With only the wanted command, if there is one of that name, which starts sooner."""
-    for module in ("curator.cli.start", "curator.project"):  # which declare the commands
-        importlib.import_module(module)
     app = typer.Typer(
         help="See where a dataset cannot validate a model, and plan the fewest observations that mend it.",
         epilog="New here? Run `curator demo`.",
@@ -37,13 +39,8 @@ def build_app(wanted: str | None = None) -> typer.Typer:
         pretty_exceptions_enable=False,
     )
     app.callback()(_before_any_command)
-    commands = sorted(COMMANDS.values(), key=lambda command: list(Stage).index(command.stage))
-    names = [module.name for module in pkgutil.iter_modules(undeclared.__path__)]
-    if wanted in [name.rstrip("_") for name in names] + [one.name.split()[0] for one in commands]:
-        names = [name for name in names if name.rstrip("_") == wanted]
-        commands = [command for command in commands if command.name.split()[0] == wanted]
-    for name in names:
-        importlib.import_module(f"curator.cli.commands.{name}").register(app)
+    commands = declared_commands()
+    commands = [command for command in commands if command.name.split()[0] == wanted] or commands
     groups: dict[str, typer.Typer] = {}
     for command in commands:
         if (first := command.name.split()[0]) not in _GROUPS:
@@ -67,7 +64,9 @@ def _show_version(asked: bool) -> None:
 def _before_any_command(
     version: Annotated[
         bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+        typer.Option(
+            "--version", metavar=" ", callback=_show_version, is_eager=True, help="Show the version."
+        ),
     ] = False,
 ) -> None:
     pass
@@ -89,7 +88,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         atexit.register(gc.freeze)
     command = next(iter(sys.argv[1:] if arguments is None else arguments), None)
     try:
-        with running(arguments is None), finishing_its_change(command in _ONE_CHANGE), notices_to(_note):
+        with running(arguments is None), notices_to(_note):
             build_app(command)(arguments, prog_name="curator")
     except CuratorError as error:
         lead = "" if isinstance(error, UnmetError) else "Error: "

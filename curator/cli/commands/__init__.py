@@ -1,1 +1,0 @@
-"""A module for each command. Each has `register(app)` and imports heavy libraries late."""
