@@ -32,11 +32,11 @@ PYTHON = """## Python
 
 `curator` exports `Project`, the types that its methods return (such as `Audit`, `Plan` and `ModelVerdict`),
 `PlanOptions`, `Progress` and the errors: `CuratorError`, with `message` and `hint`, and its kinds
-`InputError`, `StoreError`, `NoPlanError` and `Stopped`. The names that this manual shows keep working in later
-releases, and every submodule is internal. `Project(path)` opens or makes a project, and `Project()` is one in
-memory. A keyword has its flag's name, and `**options` are the command's other flags. `progress` is called
-with each `Progress`, and `stop` is a `threading.Event`. A result has `summary` (its sentences), `charts` and
-`to_dict()` (what `--json` prints), and shows itself in a notebook.
+`InputError`, `StoreError`, `NoPlanError` and `Stopped`. The names that this manual shows keep working in
+later releases, and every submodule is internal. `Project(path)` opens or makes a project, and `Project()` is
+one in memory. A keyword has its flag's name, and `**options` are the command's other flags. `progress` is
+called with each `Progress`, and `stop` is a `threading.Event`. A result has `summary` (its sentences),
+`charts` and `to_dict()` (what `--json` prints), and shows itself in a notebook.
 """
 
 

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -125,4 +126,5 @@ def test_an_unmet_requirement_is_shown_and_exits_1(cli, tally):
 
 
 def test_help_names_no_python_type(cli, tally):
-    assert "<" not in cli("tally", "--help").out
+    for words in ([], ["plan"], *map(str.split, COMMANDS)):
+        assert not re.search(r"<(bool|str|int|float|list|Path)", cli(*words, "--help").out)

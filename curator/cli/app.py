@@ -5,9 +5,10 @@ import gc
 import importlib
 import sys
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from curator.cli.builder import register
 from curator.cli.process import running
@@ -18,6 +19,9 @@ from curator.output.terminal import plain_console
 from curator.text import printable
 
 UNMET, BAD_INPUT, NO_PLAN, INTERRUPTED = 1, 2, 3, 130
+_PURPOSE = "See where a dataset cannot validate a model, and plan the fewest observations that mend it."
+_CLOSING = "`curator --version` shows the version. New here? Run `curator demo`."
+_LEADING = ("demo", "tui", "plan")  # in their sections of the help
 _GROUPS = {"plan": "Plan the fewest new observations that mend the data."}
 
 
@@ -25,32 +29,59 @@ def declared_commands() -> list[Command]:
     """In the order of the work."""
     for module in ("curator.cli.start", "curator.project"):
         importlib.import_module(module)
-    return sorted(COMMANDS.values(), key=lambda command: list(Stage).index(command.stage))
+    return sorted(
+        COMMANDS.values(), key=lambda one: (list(Stage).index(one.stage), _first_word(one) not in _LEADING)
+    )
 
 
 def build_app(wanted: str | None = None) -> typer.Typer:
     """With only the wanted command, if there is one of that name, which starts sooner."""
-    app = typer.Typer(
-        help="See where a dataset cannot validate a model, and plan the fewest observations that mend it.",
-        epilog="New here? Run `curator demo`.",
+    commands = declared_commands()
+    commands = [command for command in commands if _first_word(command) == wanted] or commands
+    app = _group(
+        _PURPOSE, {_first_word(one): (one.stage, _GROUPS.get(_first_word(one), one.help)) for one in commands}
+    )
+    app.callback()(_before_any_command)
+    for name, purpose in _GROUPS.items():
+        members = [command for command in commands if _first_word(command) == name]
+        group = _group(purpose, {one.name.split()[1]: ("Commands", one.help) for one in members})
+        for command in members:
+            register(command, group)
+        app.add_typer(group, name=name)
+    for command in commands:
+        if _first_word(command) not in _GROUPS:
+            register(command, app)
+    return app
+
+
+def _first_word(command: Command) -> str:
+    return command.name.split()[0]
+
+
+def _group(purpose: str, members: dict[str, tuple[str, str]]) -> typer.Typer:
+    """`members` gives each command's section of the help, and its line there."""
+
+    class Listing(TyperGroup):
+        def format_help(self, ctx: Any, formatter: Any) -> None:
+            formatter.write_usage(ctx.command_path, "COMMAND ...")
+            formatter.write_paragraph()
+            formatter.write_text(purpose)
+            for section in dict.fromkeys(section for section, _ in members.values()):
+                with formatter.section(section):
+                    formatter.write_dl(
+                        [(name, line) for name, (own, line) in members.items() if own == section]
+                    )
+            formatter.write_paragraph()
+            formatter.write_text(f"`{ctx.command_path} COMMAND --help` lists its options. {_CLOSING}")
+
+    return typer.Typer(
+        cls=Listing,
         no_args_is_help=True,
         add_completion=False,
         context_settings={"max_content_width": 110},
         pretty_exceptions_enable=False,
+        rich_markup_mode=None,
     )
-    app.callback()(_before_any_command)
-    commands = declared_commands()
-    commands = [command for command in commands if command.name.split()[0] == wanted] or commands
-    groups: dict[str, typer.Typer] = {}
-    for command in commands:
-        if (first := command.name.split()[0]) not in _GROUPS:
-            register(command, app, command.stage)
-            continue
-        if first not in groups:
-            groups[first] = typer.Typer(help=_GROUPS[first], no_args_is_help=True)
-            app.add_typer(groups[first], name=first, rich_help_panel=command.stage)
-        register(command, groups[first], None)
-    return app
 
 
 def _show_version(asked: bool) -> None:
@@ -62,12 +93,7 @@ def _show_version(asked: bool) -> None:
 
 
 def _before_any_command(
-    version: Annotated[
-        bool,
-        typer.Option(
-            "--version", metavar=" ", callback=_show_version, is_eager=True, help="Show the version."
-        ),
-    ] = False,
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, is_eager=True)] = False,
 ) -> None:
     pass
 

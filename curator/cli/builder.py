@@ -25,7 +25,7 @@ _SOURCE = Option(
 _JSON = Option("", "Print one JSON object and nothing else.", name="json")
 
 
-def register(command: Command, app: typer.Typer, panel: str | None) -> None:
+def register(command: Command, app: typer.Typer) -> None:
     options = all_options(command)
 
     def run(**values: Any) -> None:
@@ -47,7 +47,7 @@ def register(command: Command, app: typer.Typer, panel: str | None) -> None:
                     )
 
     run.__signature__ = inspect.Signature([_parameter(option) for option in options.values()])  # type: ignore[attr-defined]
-    app.command(command.name.split()[-1], help=command.help, rich_help_panel=panel, cls=Parser)(run)
+    app.command(command.name.split()[-1], cls=Parser)(run)
 
 
 def all_options(command: Command) -> dict[str, Option]:
