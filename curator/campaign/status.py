@@ -123,8 +123,8 @@ class Status(Result):
         yield Headline(f"Tasks: {', '.join(f'{number:,} {state}' for state, number in self.tasks.items())}.")
         yield from self.distance.blocks() if self.distance else ()
         yield from self._sentences()
+        yield from self._tables()
         if self.rounds:
-            yield from self._tables()
             names = [f"Round {round.round}" for round in self.rounds]
             parts = {state: [getattr(round, state) for round in self.rounds] for state in list(_COUNTS)[1:]}
             yield Chart("rounds", bar_chart("What became of each round's tasks.", names, parts, "Tasks"))
@@ -176,6 +176,8 @@ class Status(Result):
         if self.groups is not None:
             columns = [Column("Group", "group"), *with_money("Spent"), Column("In core", "coverage", percent)]
             yield Table("Groups", columns, self.groups, private=True)
+        if not self.rounds:
+            return
         noun = self.nouns["users"]
         yield Table(
             f"{noun.capitalize()}, most unanswered first",
