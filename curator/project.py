@@ -5,7 +5,7 @@ from curator.commands.browse import BrowseCommands
 from curator.commands.campaign import CampaignVerbs
 from curator.commands.data import DataCommands
 from curator.commands.dump import DumpCommands
-from curator.commands.plan import PlanVerbs
+from curator.commands.plan import PlanCommands
 from curator.commands.results import ResultsCommands
 from curator.commands.serving import ServingCommands
 from curator.commands.verdict import VerdictCommands
@@ -17,7 +17,7 @@ class Project(
     DumpCommands,
     AuditCommands,
     BrowseCommands,
-    PlanVerbs,
+    PlanCommands,
     WorldsVerbs,
     CampaignVerbs,
     ServingCommands,

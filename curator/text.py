@@ -43,6 +43,12 @@ def count(number: float, noun: str) -> str:
     return f"{number:,.0f} {singular(noun) if number == 1 else noun}"
 
 
+def amount(number: float) -> str:
+    """Money or a budget, with only the decimals that it needs."""
+    decimals = next((places for places in (0, 2) if round(number, places) == number), 4)
+    return f"{number:,.{decimals}f}"
+
+
 def percent(share: float) -> str:
     """A share that is never rounded to all or to nothing."""
     if 0 < share < 0.0005:

@@ -244,9 +244,6 @@ class PlanCommands(ProjectBase):
         return project
 
 
-PlanVerbs = PlanCommands
-
-
 def _declare(objective: str) -> None:
     listing = OBJECTIVES[objective]
 

@@ -18,14 +18,14 @@ from curator.output.charts import line_chart
 from curator.output.result import NOT_IN_JSON, Result
 from curator.planning.check import Checked, broken_rules, check
 from curator.planning.context import PlanContext, folded, prepare
-from curator.planning.effect import amount, exclusions, shown_bound
+from curator.planning.effect import exclusions, shown_bound
 from curator.planning.effort import Effort
 from curator.planning.objectives import solve
 from curator.planning.problem import Blocked, Problem
 from curator.planning.request import RANKS, Request, gathered
 from curator.planning.response import REPORT, Trial
 from curator.store.snapshot import Snapshot
-from curator.text import percent
+from curator.text import amount, percent
 
 USUAL_RANKS = (2, 5, 10, 20, 50, 100, 200)
 MAX_POINTS, ROUNDS, DRAWS = 400, 5, 1_000

@@ -10,12 +10,11 @@ from curator.compute.pairing.rules import NO_CAP
 from curator.errors import NoPlanError
 from curator.planning.check import Checked
 from curator.planning.context import PlanContext
-from curator.planning.effect import amount
 from curator.planning.effort import Effort, clock
 from curator.planning.objectives import solve
 from curator.planning.problem import Blocked, Problem, Solution
 from curator.planning.reductions import certain, small_groups
-from curator.text import count, quoted, some
+from curator.text import amount, count, quoted, some
 
 MAX_RECRUITS = 100_000
 TRIAL_ROUNDS, MOST_SECONDS = 3, 20.0

@@ -17,7 +17,7 @@ from curator.planning.check import Checked
 from curator.planning.effort import Effort
 from curator.planning.problem import Bound, Pairs, Response
 from curator.planning.response import REPORT, Trial, tasks_to_finish
-from curator.text import count, percent
+from curator.text import amount, count, percent
 
 if TYPE_CHECKING:
     from curator.planning.context import PlanContext
@@ -26,12 +26,6 @@ ASSUMED_RATES = (0.1, 0.5, 0.8)
 DRAWS, SCENARIO_DRAWS = 4_000, 400
 
 Number = int | float
-
-
-def amount(number: float) -> str:
-    """Money or a budget, with only the decimals that it needs."""
-    decimals = next((places for places in (0, 2) if round(number, places) == number), 4)
-    return f"{number:,.{decimals}f}"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -14,12 +14,11 @@ from curator.errors import InputError, NoPlanError
 from curator.output.blocks import Block, Column, Headline, Sentence, Table
 from curator.output.result import IF_PRESENT, NOT_IN_JSON, Result, json_key
 from curator.planning.context import PlanContext
-from curator.planning.effect import amount
 from curator.planning.pipeline import find_plan
 from curator.planning.problem import Floor, Pairs
 from curator.store.database import Database
 from curator.store.plans import named_tasks
-from curator.text import count, quoted, singular
+from curator.text import amount, count, quoted, singular
 
 SHOWN_TASKS = 30
 

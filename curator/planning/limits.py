@@ -12,7 +12,6 @@ from curator.compute.pairing.rules import NO_CAP
 from curator.data.readers.numbers import attribute_numbers, is_blank, parse_numbers
 from curator.errors import InputError
 from curator.options import MOST, flag
-from curator.planning.effect import amount
 from curator.planning.history import History
 from curator.planning.lists import pairs_of, rows_of
 from curator.planning.options import PlanOptions
@@ -21,7 +20,7 @@ from curator.planning.request import Request
 from curator.planning.response import forecast
 from curator.store.plans import latest_options, marked_rows
 from curator.store.snapshot import Snapshot
-from curator.text import count, quoted
+from curator.text import amount, count, quoted
 
 PRICE_DIGITS = 6
 MAX_PRICE_UNITS = 10**9

@@ -20,12 +20,8 @@ from curator.options import (
     Seconds,
     Seed,
     Share,
-    with_checked_options,
 )
-from curator.options import declared as declared
-from curator.options import flag as flag
 
-spelled_out = with_checked_options
 DEFAULT_SECONDS = 45
 ANSWERS, FAIRNESS, LIMITS, SEARCH = "Non-response", "Priorities and fairness", "Limits", "Search"
 LIVE, SCORING = "Live dispatch", "Scoring"

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from textual.app import ComposeResult
 from textual.binding import BindingType
 
+from curator.planning.options import OBJECTIVES
+
 from ..keys import key
 from ..text import press
 from ..widgets.blocks import ResultView
@@ -50,7 +52,8 @@ class VerdictScreen(Page):
 
     def _planned_models(self) -> list[str]:
         project = self.desk.project
-        plans = project.plans().filter(objective="test")["plan_id"]
+        stored = project.plans().select("plan_id", "objective").rows()
+        plans = [number for number, objective in stored if OBJECTIVES[objective].is_random]
         return (
             list(project.stored_plan(plans[-1]).options.get("predictions", {}).values()) if len(plans) else []
         )

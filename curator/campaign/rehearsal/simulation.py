@@ -15,13 +15,13 @@ from curator.output.blocks import Block, Chart, Column, Headline, Sentence, Tabl
 from curator.output.charts import line_chart
 from curator.output.result import NOT_IN_JSON, Result, json_key
 from curator.planning.context import PlanContext, prepare
-from curator.planning.effect import amount, exclusions
+from curator.planning.effect import exclusions
 from curator.planning.history import History
 from curator.planning.objectives import objective_named
 from curator.planning.problem import Pairs, Problem
 from curator.planning.request import Request
 from curator.store.snapshot import Snapshot
-from curator.text import count, percent
+from curator.text import amount, count, percent
 
 USUAL_RESPONSE = 0.8
 MAX_TASKS = 1_000_000

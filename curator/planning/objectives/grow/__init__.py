@@ -12,7 +12,6 @@ from curator.errors import InputError
 from curator.output.blocks import Block, Headline, Sentence
 from curator.output.result import IF_PRESENT
 from curator.planning.check import Checked
-from curator.planning.effect import amount
 from curator.planning.effort import Effort
 from curator.planning.objectives.base import Description
 from curator.planning.objectives.core import ONE_ROUND, CoreEffect, CoreObjective
@@ -35,6 +34,7 @@ from curator.planning.reductions import (
     with_recruits,
 )
 from curator.planning.response import silent_people
+from curator.text import amount
 
 if TYPE_CHECKING:
     from curator.planning.context import PlanContext

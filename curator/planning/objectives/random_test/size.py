@@ -12,10 +12,10 @@ from curator.compute.sampling.draws import DrawLimits, DrawSide, TooLittle, draw
 from curator.data.predictions.cells import cells_of
 from curator.data.predictions.frames import CANDIDATES_PER_TASK
 from curator.errors import InputError, NoPlanError
-from curator.planning.effect import amount
 from curator.planning.objectives.random_test.forecast import Forecast
 from curator.planning.objectives.random_test.frame import DrawField, Framer
 from curator.planning.problem import Pairs
+from curator.text import amount
 
 if TYPE_CHECKING:
     from curator.planning.context import PlanContext
