@@ -174,7 +174,8 @@ class CuratorApp(Host, inherit_bindings=False):
             remembered = self.settings.rank_of(desk.path)
             self.settings.remember(desk.path, remembered)
             desk.rank = remembered or view.planned_rank or view.telling_rank()
-            desk.rank_is_guess = not (remembered or view.planned_rank)
+            desk.rank_is_guess = not remembered
+        desk.rank_is_guess &= desk.rank != view.planned_rank
         desk.view = view
         for screen in {self.page, self.screen}:
             if isinstance(screen, Base | Dialog):

@@ -75,7 +75,8 @@ class BlockTable(TableView):
             rows = known + [row for row in rows if row[name] is None]
         elif name and not isinstance(rows, Sequence):
             rows = rows.sort(name, descending=descending, nulls_last=True, maintain_order=True)
-        self.show(self.columns, ListedRows(rows), keep_place)
+        columns = [_with_arrow(column) if name and column.sort == name else column for column in self.columns]
+        self.show(columns, ListedRows(rows), keep_place)
 
     def action_sort(self) -> None:
         names = list(dict.fromkeys(["", *(column.sort for column in self.columns)]))
@@ -98,11 +99,15 @@ class BlockTable(TableView):
 def _fitted(column: blocks.Column, cells: list[str], is_text: bool) -> Column:
     """Text gives way where the table is too wide, and figures never do."""
     sort = column.value if isinstance(column.value, str) else column.sort
-    widest = min(MOST_TEXT_WIDTH, max(map(cell_len, [column.heading + ("↑" if sort else ""), *cells])))
+    widest = min(MOST_TEXT_WIDTH, max(map(cell_len, [column.heading, *cells])))
     width = min(widest, LEAST_TEXT_WIDTH) if is_text else widest
     return Column(
         column.heading, lambda row: str(column.cell(row)), width, 1, not is_text, sort=sort, most=widest
     )
+
+
+def _with_arrow(column: Column) -> Column:
+    return replace(column, width=max(column.width, cell_len(column.title) + 1))
 
 
 def _sortable(value: Any) -> Any:

@@ -189,6 +189,11 @@ class FieldForm(Vertical):
         return any(isinstance(widget, Menu) and widget.expanded for widget in self.inputs.values())
 
     def own_words(self, error: Exception) -> Exception:
+        if isinstance(error, CuratorError):
+            error.message, error.hint = self._with_labels(error.message), self._with_labels(error.hint)
+        return error
+
+    def _with_labels(self, text: str) -> str:
         """The library names an option by its flag, and here it has a label."""
 
         def label(flag: re.Match[str]) -> str:
@@ -196,11 +201,7 @@ class FieldForm(Vertical):
                 return f"“{field.label}”"
             return "rank" if flag[1] == "rank" else flag[0]
 
-        if isinstance(error, CuratorError):
-            error.message, error.hint = (
-                re.sub(r"(?<!\S)--([a-z][a-z-]*)", label, text) for text in (error.message, error.hint)
-            )
-        return error
+        return re.sub(r"(?<!\S)--([a-z][a-z-]*)", label, text)
 
     def focus_first(self) -> None:
         next(iter(self.inputs.values())).focus()
@@ -280,7 +281,7 @@ class FieldForm(Vertical):
             if row.has_focus_within:
                 field = self.fields[name]
                 about = field.option_help[self.choice(name).value] if field.option_help else field.help
-                self.query_one(".hint", Static).update(rich(about))
+                self.query_one(".hint", Static).update(rich(self._with_labels(about)))
 
     def _applies(self, field: Field) -> bool:
         if field.when is None:
