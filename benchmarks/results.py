@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 from scipy import stats
 
-from curator.campaign.scale import AGREE, STARS
 from curator.findings.results.answers import AnswerSet
 from curator.findings.results.tallies import compare, mean_columns, tally
+from curator.store.scale import AGREE, STARS
 from tests.results.test_intervals import LAWS
 
 DRAWS, SURVEYS, ITEMS = 10_000, 200, 30

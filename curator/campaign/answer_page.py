@@ -12,7 +12,7 @@ from typing import Any
 
 from curator.campaign.form import Form
 from curator.campaign.renderer import render, source
-from curator.campaign.scale import Scale, spelled
+from curator.store.scale import Scale, spelled
 
 # More choices than this go in a menu.
 MAX_BUTTONS = 21

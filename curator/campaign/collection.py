@@ -9,7 +9,6 @@ import polars as pl
 
 from curator.campaign.reconciliation import Reconciler, Reconciliation, RefusedReply, by_task, is_wording
 from curator.campaign.returns import Returns, read_replies
-from curator.campaign.scale import MISSING_MARKS, folded
 from curator.campaign.withdrawal import keep_undone
 from curator.errors import InputError
 from curator.notices import notice
@@ -18,6 +17,7 @@ from curator.output.result import NOT_IN_JSON, Result, figure
 from curator.store import collections
 from curator.store.database import Database
 from curator.store.derivation import accounts
+from curator.store.scale import MISSING_MARKS, folded
 from curator.store.served import served_replies
 from curator.store.standing import Account, Keep
 from curator.text import count, quoted, some

@@ -3,34 +3,26 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import polars as pl
 
 from curator.campaign.people import pseudonym
-from curator.campaign.scale import (
-    AGREE,
-    MAX_CHOICES,
-    STARS,
-    YES_NO,
-    Scale,
-    inferred_scale,
-    relabelled,
-    spelled,
-    spelled_scale,
-    split_list,
-)
 from curator.compute.graph.sample import Kind
 from curator.store import forms, wordings
 from curator.store.database import Connection, now
+from curator.store.forms import answer_scales as answer_scales
+from curator.store.scale import (
+    AGREE,
+    YES_NO,
+    Scale,
+    relabelled,
+    split_list,
+)
 from curator.text import singular
 
 MAX_PREDICATES = 2000
-# Ratings of 1 to 5 may be on a scale of 0 to 5, but hardly on one of 1 to 7.
-_LEAST_SPAN = 0.75
-# Their 1 to 5 are classes or grades, seldom stars.
-LABELLERS = {"workers", "annotators", "labellers", "labelers", "coders", "judges"}
 
 
 @dataclass(frozen=True)
@@ -87,9 +79,8 @@ def current_settings(connection: Connection, changes: FormSettings) -> FormSetti
 
 
 def build_form(connection: Connection, settings: FormSettings) -> Form:
-    kind, user_noun, item_noun = forms.kind_and_nouns(connection)
-    scale = spelled_scale(settings.scale) if settings.scale else _usual_scale(connection, user_noun)
-    item = singular(item_noun)
+    kind, _, item_noun = forms.kind_and_nouns(connection)
+    scale, item = forms.scale_of(connection, settings.scale, None), singular(item_noun)
     question = settings.question or _usual_question(scale, kind, item)
     if settings.labels:
         scale = relabelled(scale, settings.labels)
@@ -102,51 +93,6 @@ def build_form(connection: Connection, settings: FormSettings) -> Form:
 def fix_wording(connection: Connection, form: Form) -> None:
     """Call it before anyone can see the form."""
     wordings.add_wording(connection, form.as_stored(), now())
-
-
-def answer_scales(connection: Connection) -> dict[str | None, Scale]:
-    """The scale of the values given under each wording, and under None of those that were imported.
-
-    Scales that mean the same come back equal, and only their values may be pooled. Imports name no scale, so
-    theirs is the first that the curator has set which holds them and spans about as much.
-    """
-    form = build_form(connection, current_settings(connection, FormSettings()))
-    stored = wordings.stored_wordings(connection, form.as_stored())
-    pooled: dict[str, Scale] = {}
-    for wording in stored.values():
-        scale = Scale.from_json(wording.scale)
-        pooled[wording.meaning] = _widened(pooled.get(wording.meaning, scale), scale)
-    scales: dict[str | None, Scale] = {name: pooled[wording.meaning] for name, wording in stored.items()}
-    if not (seen := forms.values_seen(connection, MAX_CHOICES + 1)).distinct:
-        return scales
-    usual = _usual_scale(connection, forms.kind_and_nouns(connection)[1])
-    return {None: next((scale for scale in pooled.values() if _suits(scale, usual, seen)), usual)} | scales
-
-
-def _widened(earlier: Scale, later: Scale) -> Scale:
-    """One that has all the values of two scales that mean the same."""
-    if not (earlier.choices and later.choices):
-        is_whole = all(scale.whole for scale in (earlier, later) if scale.is_range)
-        return replace(
-            earlier if later.choices else later, whole=is_whole and earlier.is_range | later.is_range
-        )
-    wider, other = (earlier, later) if len(earlier.choices) > len(later.choices) else (later, earlier)
-    return Scale((*wider.choices, *(choice for choice in other.choices if choice.value not in wider.values)))
-
-
-def _suits(scale: Scale, usual: Scale, seen: forms.ValuesSeen) -> bool:
-    own, usual_ends = (wordings.ends(asdict(one)) for one in (scale, usual))
-    if own is None or usual_ends is None or seen.low is None or seen.high is None:
-        return scale.is_text or (own is None and bool(set(seen.distinct) & set(scale.values)))
-    is_within = own[0] <= seen.low and seen.high <= own[1]
-    return is_within and usual_ends[1] - usual_ends[0] >= _LEAST_SPAN * (own[1] - own[0])
-
-
-def _usual_scale(connection: Connection, user_noun: str) -> Scale:
-    scale = inferred_scale(forms.values_seen(connection, MAX_CHOICES + 1))
-    if scale == STARS and user_noun in LABELLERS:
-        return relabelled(scale, [spelled(value) for value in scale.values])
-    return scale
 
 
 def _usual_question(scale: Scale, kind: Kind, item: str) -> str:

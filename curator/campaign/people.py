@@ -8,11 +8,11 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from curator.campaign.scale import folded
 from curator.errors import InputError
 from curator.store.database import Connection
 from curator.store.entities import find_entities
 from curator.store.forms import kind_and_nouns
+from curator.store.scale import folded
 from curator.store.snapshot import stored_side
 from curator.text import quoted, singular
 

@@ -14,7 +14,11 @@ import polars as pl
 from curator.campaign.form import MAX_PREDICATES, FormSettings, build_form, current_settings, fix_wording
 from curator.campaign.formats.interface import Reply, as_text
 from curator.campaign.returns import TASK_ID
-from curator.campaign.scale import (
+from curator.store import collections
+from curator.store.database import Connection, now
+from curator.store.derivation import accounts
+from curator.store.forms import predicates_seen
+from curator.store.scale import (
     CANT_ANSWER,
     MISSING_MARKS,
     YES_NO,
@@ -24,10 +28,6 @@ from curator.campaign.scale import (
     spelled,
     unguarded,
 )
-from curator.store import collections
-from curator.store.database import Connection, now
-from curator.store.derivation import accounts
-from curator.store.forms import predicates_seen
 from curator.store.standing import OUTCOMES, Account, GivenReply, Keep, Role
 from curator.store.wordings import stored_wordings
 from curator.text import quoted
@@ -109,7 +109,7 @@ class Reconciler:
         if tasks["sent"].has_nulls():
             self.present_form = build_form(connection, current_settings(connection, FormSettings()))
         self._wordings = stored_wordings(connection, self.present_form and self.present_form.as_stored())
-        self._scales = {name: Scale.from_json(stored.scale) for name, stored in self._wordings.items()}
+        self._scales = {name: stored.scale for name, stored in self._wordings.items()}
         self._names = {folded(name): name for name in self._wordings}
 
     def reconcile(self) -> Reconciliation:

@@ -5,7 +5,7 @@ from functools import cache
 
 import jinja2
 
-from curator.campaign.scale import CANT_ANSWER, spelled
+from curator.store.scale import CANT_ANSWER, spelled
 from curator.text import count, percent, printable
 
 

@@ -173,8 +173,8 @@ class Database:
                 with self._connect(read_only) as turn.connection, access.private_log(written):
                     _engines[turn.connection] = self.engine
                     keep_within(turn.connection, self.engine.memory, self._in_memory)
-                    if self.path and not read_only:
-                        formats.bring_up_to_date(turn.connection, self.path)
+                    if written and formats.bring_up_to_date(turn.connection, written):
+                        access.keep_private(written)
                     yield turn.connection
             except access.FAULTS as error:
                 if self.engine.blocks and isinstance(error, duckdb.CatalogException):

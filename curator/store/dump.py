@@ -7,6 +7,7 @@ import polars as pl
 from curator.compute.graph.sample import SIDES, Ints, Side
 from curator.store.database import Connection, scalar
 from curator.store.drawn_tests import HANDED_OUT
+from curator.store.forms import scales_in_use
 from curator.store.snapshot import LATEST_FIRST, Snapshot
 
 _OPTIONAL = ("value", "value_text", "time", "predicate")
@@ -54,11 +55,16 @@ def _standing(repeats: bool) -> str:
 
 
 def _value_columns(connection: Connection) -> str:
-    """Only the columns that hold anything."""
+    """Only the columns that hold anything, and the scale only where there are several."""
     counts = connection.sql(f"SELECT {', '.join(f'count({name})' for name in _OPTIONAL)} FROM observations")
     used = {name for name, count in zip(_OPTIONAL, counts.fetchall()[0], strict=True) if count}
     columns: list[str] = [name for name in ("value", "time", "predicate") if name in used]
     if "value_text" in used:
         written = r"coalesce(value_text, regexp_replace(value::VARCHAR, '\.0$', '')) AS value"
         columns = [written, *(name for name in columns if name != "value")]
+    if scales := scales_in_use(connection):
+        connection.register(
+            "scales", pl.DataFrame({"name": list(scales), "scale": list(map(str, scales.values()))})
+        )
+        columns.append("(SELECT scale FROM scales WHERE name IS NOT DISTINCT FROM wording) AS scale")
     return "".join(f"{column}, " for column in columns)

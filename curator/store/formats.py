@@ -37,14 +37,14 @@ def create(connection: duckdb.DuckDBPyConnection) -> None:
     _migrate(connection, 1)
 
 
-def bring_up_to_date(connection: duckdb.DuckDBPyConnection, path: Path) -> None:
-    """In one transaction, so that a project is never left between two formats."""
+def bring_up_to_date(connection: duckdb.DuckDBPyConnection, path: Path) -> bool:
+    """In one transaction, so that a project is never left between two formats. Say whether it was older."""
     if (version := stored_format(connection, path)) < current_format():
         connection.begin()
         _migrate(connection, version)
         _derive_anew(connection)
         access.commit(connection)
-        access.keep_private(path)
+    return version < current_format()
 
 
 def _derive_anew(connection: duckdb.DuckDBPyConnection) -> None:

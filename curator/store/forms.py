@@ -1,30 +1,72 @@
-"""What the store knows about the question to ask: the values seen, and the curator's settings."""
+"""What the store knows about the question to ask: the curator's settings, and the data's scales."""
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from curator.compute.graph.sample import Kind
 from curator.store.database import Connection, scalar
+from curator.store.scale import (
+    MAX_CHOICES,
+    STARS,
+    Scale,
+    ValuesSeen,
+    inferred_scale,
+    relabelled,
+    spelled,
+    spelled_scale,
+)
+from curator.store.wordings import NewWording, stored_wordings
 
 # Answers are left out, so that the scale does not drift from one round to the next.
 _IMPORTED = "observations WHERE source_id NOT IN (SELECT source_id FROM sources WHERE kind = 'answers')"
 
+# Their 1 to 5 are classes or grades, seldom stars.
+LABELLERS = {"workers", "annotators", "labellers", "labelers", "coders", "judges"}
+
 Settings = tuple[str | None, str | None, Sequence[str] | None]
 
 
-@dataclass(frozen=True)
-class ValuesSeen:
-    """A summary of the observed values. `distinct` may be cut short."""
-
-    count: int
-    distinct: Sequence[float | str]
-    low: float | None
-    high: float | None
-    whole: bool
+def scale_of(connection: Connection, name: str | None, labels: Sequence[str] | None) -> Scale:
+    """As the curator spelled it, or else inferred."""
+    scale = spelled_scale(name) if name else _usual_scale(connection, values_seen(connection))
+    return relabelled(scale, labels) if labels else scale
 
 
-def values_seen(connection: Connection, most: int) -> ValuesSeen:
+def answer_scales(connection: Connection) -> dict[str | None, Scale]:
+    """The scale of the values given under each wording, and under None of those that were imported.
+
+    Scales that mean the same come back equal, and only their values may be pooled. Imports name no scale, so
+    theirs is the first that the curator has set which suits them.
+    """
+    _, name, labels = load_settings(connection)
+    present = NewWording("", "", scale_of(connection, name, labels).to_json(), None)
+    stored, pooled = stored_wordings(connection, present), dict[str, Scale]()
+    for one in stored.values():
+        pooled[one.meaning] = pooled.get(one.meaning, one.scale).widened(one.scale)
+    scales: dict[str | None, Scale] = {name: pooled[one.meaning] for name, one in stored.items() if name}
+    if not (seen := values_seen(connection)).distinct:
+        return scales
+    usual = _usual_scale(connection, seen)
+    return {None: next((scale for scale in pooled.values() if seen.suit(scale, usual)), usual)} | scales
+
+
+def scales_in_use(connection: Connection) -> dict[str | None, Scale]:
+    """Those of `answer_scales` that have values, if these are not all on one. The data's own comes first."""
+    query = "SELECT DISTINCT wording FROM observations WHERE wording IS NOT NULL"
+    if not (used := {name for (name,) in connection.execute(query).fetchall()}):
+        return {}
+    scales = {name: scale for name, scale in answer_scales(connection).items() if name in (None, *used)}
+    return scales if len(set(scales.values())) > 1 else {}
+
+
+def _usual_scale(connection: Connection, seen: ValuesSeen) -> Scale:
+    scale = inferred_scale(seen)
+    if scale == STARS and kind_and_nouns(connection)[1] in LABELLERS:
+        return relabelled(scale, [spelled(value) for value in scale.values])
+    return scale
+
+
+def values_seen(connection: Connection, most: int = MAX_CHOICES + 1) -> ValuesSeen:
     query = f"""
         SELECT count(value), min(value), max(value), bool_and(value = floor(value))
         FROM {_IMPORTED} AND isfinite(value)"""

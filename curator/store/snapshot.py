@@ -8,8 +8,10 @@ import polars as pl
 
 from curator.compute.graph.sample import SIDES, Floats, Ints, Kind, SampleGraph, Side
 from curator.errors import InputError
+from curator.notices import notice
 from curator.store.database import Connection, Database, frame, scalar
 from curator.store.entities import find_entities, incoming
+from curator.store.forms import scales_in_use
 from curator.store.graph_cache import stored_graph
 from curator.text import quoted
 
@@ -127,7 +129,10 @@ class Snapshot:
         return self._by_row(side, query, name)["value"].rename(name)
 
     def values(self) -> Floats:
-        """The value that stands on each of the graph's pairs, NaN where it has no number."""
+        """The value that stands on each of the graph's pairs, NaN where it has no number.
+
+        A number on another scale than the data's own is none, since the two cannot be compared.
+        """
         with self.database.reading() as connection:
             keys, values = _standing_values(connection)
             unchanged = self.revision == scalar(connection, "SELECT revision FROM project")
@@ -210,7 +215,11 @@ def read_snapshot(database: Database, connection: Connection) -> Snapshot:
 
 def _standing_values(connection: Connection) -> tuple[Ints, Floats]:
     """Every stored pair's key, in order, with its latest value. Only the repeats need ranking."""
-    keyed = "SELECT user_num::BIGINT << 32 | item_num AS key, coalesce(value, 'nan') AS value"
+    value, scales = "coalesce(value, 'nan')", scales_in_use(connection)
+    if others := {name: scale for name, scale in scales.items() if scale != next(iter(scales.values()))}:
+        value = f"if(list_contains({list(others)}, wording), 'nan', {value})"
+        notice(f"Answers on another scale than the data's have no value here: {next(iter(others.values()))}.")
+    keyed = f"SELECT user_num::BIGINT << 32 | item_num AS key, {value} AS value"
     rows = connection.execute(f"{keyed} FROM observations").fetchnumpy()
     order = np.argsort(rows["key"])
     keys, values = rows["key"][order], rows["value"][order]

@@ -2,11 +2,12 @@
 
 import json
 
+import numpy as np
 import openpyxl
 import pytest
 
 from curator import InputError, Project
-from curator.campaign.form import answer_scales
+from curator.store.forms import answer_scales
 from tests.campaign import helpers
 from tests.campaign.helpers import FILM_PAIRS, add_plan, answers, films, query, read_csv, states, write_csv
 from tests.serving.helpers import eventually, running, settle
@@ -67,6 +68,8 @@ def test_an_answer_keeps_the_scale_that_its_person_saw(sheet, tmp_path):
     known, given = scales(project), query(project, "SELECT wording FROM reply_log ORDER BY number")
     assert sorted(known[wording].label(1) for (wording,) in given) == ["Agree", "Strongly disagree"]
     assert known[None].label(1) == "Agree"
+    assert project.dump()["scale"].n_unique() == 2
+    assert np.isnan(project._snapshot().values()).sum() == 1
     with pytest.raises(InputError, match="1 on the scale Strongly disagree"):
         project.collect(new("again.csv", 1))
     bare = helpers.reply_file(tmp_path / "bare.csv", (read_csv(tmp_path / "tasks.csv")[2]["task_id"], "1"))

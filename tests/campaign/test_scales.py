@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from curator.campaign.scale import OffScale, spelled_scale
+from curator.store.scale import OffScale, spelled_scale
 from tests.campaign import helpers
 
 

@@ -5,8 +5,8 @@ from urllib.parse import urljoin
 import pytest
 
 from curator.campaign.answer_page import choice_keys
-from curator.campaign.scale import spelled_scale
 from curator.campaign.serving import server as server_module
+from curator.store.scale import spelled_scale
 from tests.campaign.helpers import add_plan, describe
 from tests.serving.helpers import eventually, running
 from tests.serving.test_answering import TwoItems

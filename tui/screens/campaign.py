@@ -114,6 +114,7 @@ class CampaignScreen(Page):
         self.query_one(Meters).show(_meters(status))
         # This screen's keys are the next steps, but for reminding people who have links.
         said = [block for block in status.blocks() if status.turnout or not isinstance(block, NextStep)]
+        said = said if any(status.tasks.values()) else []
         view.show([*said, *([] if status.turnout else [_next_key(status)])], keep_place=True)
         if turn_to_groups and group and status.rounds:
             view.choose(1)
@@ -155,7 +156,11 @@ def _next_key(status: "Status") -> Block:
 
 
 def _meters(status: "Status") -> list[Meter]:
-    meters = [Meter("response", status.response or 0, "answers over tasks asked", "success")]
+    meters = (
+        [Meter("response", status.response or 0, "answers over tasks asked", "success")]
+        if status.asked
+        else []
+    )
     if coverage := status.coverage:
         detail = f"now, and as plan {coverage.plan_id} promised"
         meters.append(

@@ -11,11 +11,11 @@ import polars as pl
 from curator.campaign.answer_page import answer_page
 from curator.campaign.form import Form, FormSettings, build_form
 from curator.campaign.formats.interface import ExportFormat, Writer
-from curator.campaign.scale import CANT_ANSWER
 from curator.campaign.serving.cards import ItemCards
 from curator.campaign.serving.settings import ItemAttributes, ServeSettings, load_settings
 from curator.store import links
 from curator.store.database import Connection
+from curator.store.scale import CANT_ANSWER
 
 
 @dataclass(frozen=True)

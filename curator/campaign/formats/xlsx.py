@@ -14,8 +14,8 @@ from curator.campaign.form import Form
 from curator.campaign.formats import CHOICES_TAB
 from curator.campaign.formats.interface import ExportFormat
 from curator.campaign.formats.tables import task_table
-from curator.campaign.scale import Scale, Value, spelled
 from curator.errors import InputError
+from curator.store.scale import Scale, Value, spelled
 
 MAX_ROWS = 1_048_575
 _WIDTHS = {"title": 48, "question": 44, "predicate": 32}

@@ -8,7 +8,6 @@ import polars as pl
 
 from curator.campaign.answer_page import WebPage
 from curator.campaign.form import Form, FormSettings, build_form, current_settings, fix_wording
-from curator.campaign.scale import Scale
 from curator.campaign.serving import pages
 from curator.campaign.serving.cards import ItemCards
 from curator.campaign.serving.dispatch.interface import Dispatch, Dispatcher
@@ -17,6 +16,7 @@ from curator.campaign.serving.roster import Roster, ServedTask
 from curator.campaign.serving.settings import ServeSettings
 from curator.store import forms, links, served
 from curator.store.database import Database
+from curator.store.scale import Scale
 from curator.store.snapshot import read_snapshot
 from curator.store.wordings import stored_wordings
 
@@ -42,7 +42,7 @@ class Edition:
     @cached_property
     def scales(self) -> dict[str, Scale]:
         """By wording. A page that has stayed open still answers on an earlier one."""
-        return {name: Scale.from_json(stored.scale) for name, stored in self.roster.wordings.items()}
+        return {name: stored.scale for name, stored in self.roster.wordings.items()}
 
     @cached_property
     def consent(self) -> str:

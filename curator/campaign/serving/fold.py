@@ -10,7 +10,6 @@ import polars as pl
 from curator.campaign import withdrawal
 from curator.campaign.form import FormSettings, build_form, current_settings, fix_wording
 from curator.campaign.people import pseudonym
-from curator.campaign.scale import folded
 from curator.campaign.serving import events
 from curator.errors import StoreError
 from curator.notices import notice
@@ -20,6 +19,7 @@ from curator.store.database import Connection, Database, bump_revision
 from curator.store.forms import kind_and_nouns, pseudonym_secret
 from curator.store.inbox import AlreadyServed, InboxFile, inbox_path
 from curator.store.responses import FALSE_SIGN_UP
+from curator.store.scale import folded
 from curator.store.served import plans_with_open_tasks, unsent_with_links
 from curator.store.snapshot import stored_side
 

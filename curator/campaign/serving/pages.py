@@ -15,8 +15,8 @@ from curator.campaign.answer_page import (
 )
 from curator.campaign.form import Form
 from curator.campaign.renderer import render
-from curator.campaign.scale import spelled
 from curator.campaign.serving.settings import ServeSettings
+from curator.store.scale import spelled
 
 TEMPLATES = "serving/templates"
 # Text from the project is escaped, so it can never spell this.

@@ -6,7 +6,6 @@ import secrets
 from collections import defaultdict
 from datetime import timedelta
 
-from curator.campaign.scale import OffScale, Value, spelled
 from curator.campaign.serving import events
 from curator.campaign.serving.edition import Edition
 from curator.campaign.serving.events import Journal
@@ -14,6 +13,7 @@ from curator.campaign.serving.protocol import JoinRequest, Refusal, ReplyRequest
 from curator.campaign.serving.roster import Roster, ServedTask, Volunteer
 from curator.store.database import now
 from curator.store.inbox import InboxFile
+from curator.store.scale import OffScale, Value, spelled
 from curator.store.standing import GivenReply, Role
 
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import polars as pl
 
-from curator.campaign.scale import Value
 from curator.campaign.serving import events
 from curator.store.derivation import as_replies
+from curator.store.scale import Value
 from curator.store.served import ServingState
 from curator.store.standing import OUTCOMES, Account, GivenReply, Role
 from curator.store.wordings import StoredWording

@@ -9,11 +9,11 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import Route
 
-from curator.campaign.scale import spelled
 from curator.campaign.serving.pages import page_response
 from curator.campaign.serving.protocol import ConsentRequest, JoinRequest, Refusal, ReplyRequest, read_body
 from curator.campaign.serving.roster import ServedTask
 from curator.campaign.serving.upkeep import Upkeep
+from curator.store.scale import spelled
 
 # A page gets this many questions ahead, to go on with while its connection is down.
 QUESTIONS_AHEAD = 200

@@ -8,11 +8,11 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from curator.campaign.scale import folded
 from curator.compute.graph.sample import Floats, Ints, SampleGraph
 from curator.data.predictions.cells import CellIds, cells_of, found_in
 from curator.store.drawn_tests import class_values
 from curator.store.evaluation import imported_kinds
+from curator.store.scale import folded
 from curator.store.snapshot import Snapshot
 
 # A word is held as a number above this one, made from its letters, so that all files agree on it.

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from curator.campaign.scale import AGREE
 from curator.compute.graph.sample import Ints, Mask
 from curator.findings.report.public_results import PublicResults, group_name
 from curator.findings.results.tallies import HIGH, LOW, MIDDLE, WIDE
 from curator.output.blocks import Block, Chart, Column, Section, Sentence, Table
 from curator.output.charts import bar_chart
 from curator.output.privacy import FEWEST_PEOPLE
+from curator.store.scale import AGREE
 from curator.store.snapshot import Snapshot
 from curator.text import count, singular
 

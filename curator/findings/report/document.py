@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 
-from curator.campaign.scale import AGREE
 from curator.compute.graph.minimums import Minimums
 from curator.compute.graph.sample import Side
 from curator.errors import InputError
@@ -20,6 +19,7 @@ from curator.output.documents import as_markdown, as_page
 from curator.output.privacy import published
 from curator.output.result import Result
 from curator.store import rounds
+from curator.store.scale import AGREE
 from curator.store.snapshot import Snapshot
 from curator.store.sources import source_files
 from curator.store.standing_answers import time_span

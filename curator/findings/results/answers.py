@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from curator.campaign.form import answer_scales
-from curator.campaign.scale import MAX_CHOICES, Choice, Scale, folded, spelled
 from curator.compute.graph.sample import Floats, Ints, Mask
 from curator.data.readers.numbers import parse_numbers
 from curator.errors import InputError
+from curator.store.forms import answer_scales
+from curator.store.scale import MAX_CHOICES, Choice, Scale, folded, spelled
 from curator.store.snapshot import Snapshot
 from curator.store.standing_answers import standing_answers
 

@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from curator.audit.groups import grouping
-from curator.campaign.form import LABELLERS
 from curator.compute.consensus import interval_alpha, nominal_alpha
 from curator.compute.graph.sample import Ints, Mask
 from curator.errors import InputError
@@ -17,6 +16,7 @@ from curator.findings.results.answers import AnswerSet, moderation
 from curator.findings.results.labels import check_classes, gold_classes, label
 from curator.findings.results.result import ItemResults
 from curator.findings.results.tallies import ENOUGH_ANSWERS, compare, compares_shares, mean_columns, tally
+from curator.store.forms import LABELLERS
 from curator.store.snapshot import Snapshot
 from curator.text import quoted
 

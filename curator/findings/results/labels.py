@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from curator.campaign.scale import OffScale, Scale, folded
 from curator.compute.consensus import Consensus, CrowdLabels, dawid_skene, majority
 from curator.compute.graph.sample import Floats, Ints, Mask
 from curator.data.readers.headers import HeaderHints
@@ -18,6 +17,7 @@ from curator.errors import InputError
 from curator.findings.results.answers import AnswerSet
 from curator.findings.results.tallies import share_interval, stored_values
 from curator.notices import notice
+from curator.store.scale import OffScale, Scale, folded
 from curator.store.snapshot import Snapshot
 from curator.text import count, quoted, some
 

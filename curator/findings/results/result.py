@@ -9,7 +9,6 @@ from typing import Any
 
 import polars as pl
 
-from curator.campaign.scale import Value, as_value
 from curator.compute.graph.sample import Kind, Side
 from curator.findings.results.answers import ACCEPTED, REJECTED, ScaleUse
 from curator.findings.results.labels import GoldScore
@@ -17,6 +16,7 @@ from curator.findings.results.tallies import ENOUGH_ANSWERS, ENOUGH_LABELS, WIDE
 from curator.output.blocks import Block, Caution, Chart, Column, Headline, NextStep, Row, Sentence, Table
 from curator.output.charts import ResultChart, bar_chart, interval_chart
 from curator.output.result import NOT_IN_JSON, Result, Sentences, figure, json_form
+from curator.store.scale import Value, as_value
 from curator.text import count, exclusions, percent, shortened, singular, some
 
 SURE = 0.9

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 from scipy.special import betaincinv, ndtr
 
-from curator.campaign.scale import spelled
 from curator.compute.graph.sample import Floats, Ints
 from curator.findings.results.answers import AnswerSet
+from curator.store.scale import spelled
 
 TAIL = 0.025
 # A result that rests on fewer answers is marked. Three labels are the fewest that can outvote a mistake.

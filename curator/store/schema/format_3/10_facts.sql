@@ -92,3 +92,8 @@ ALTER TABLE links DROP COLUMN withdrawal;
 ALTER TABLE observations ADD COLUMN wording VARCHAR;
 ALTER TABLE serving ADD COLUMN base_url VARCHAR;
 UPDATE serving SET is_rewrite_due = true WHERE EXISTS (FROM withdrawals);
+-- Worlds that are stale may have been fitted to withdrawn answers.
+DELETE FROM world_run WHERE EXISTS (FROM withdrawals) AND revision <> (SELECT revision FROM project);
+DELETE FROM world_entities WHERE NOT EXISTS (FROM world_run);
+DELETE FROM world_cells WHERE NOT EXISTS (FROM world_run);
+DELETE FROM world_tiles WHERE NOT EXISTS (FROM world_run);

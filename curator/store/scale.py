@@ -6,12 +6,11 @@ import math
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from curator.errors import InputError
-from curator.store.forms import ValuesSeen
 from curator.text import quoted
 
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
@@ -117,6 +116,28 @@ class Scale:
     def label(self, value: Value) -> str:
         return next((choice.label for choice in self.choices if choice.value == value), spelled(value))
 
+    @property
+    def ends(self) -> tuple[float, float] | None:
+        """None for a scale of words."""
+        if self.low is not None and self.high is not None:
+            return self.low, self.high
+        numbers = [value for value in self.values if not isinstance(value, str)]
+        return (min(numbers), max(numbers)) if numbers and len(numbers) == len(self.choices) else None
+
+    def means_the_same_as(self, other: "Scale") -> bool:
+        """Words mean what they say. A number means its label, or else its place between the ends."""
+        if shared := self._names.keys() & other._names.keys():
+            return all(self._names[value] == other._names[value] for value in shared)
+        return self.ends == other.ends
+
+    def widened(self, later: "Scale") -> "Scale":
+        """One that has all the values of two that mean the same."""
+        if self.choices and later.choices:
+            wider, other = (self, later) if len(self.choices) > len(later.choices) else (later, self)
+            return Scale((*wider.choices, *(one for one in other.choices if one.value not in wider.values)))
+        free = [scale for scale in (self, later) if not scale.choices]
+        return replace(free[-1], whole=all(scale.whole for scale in free))
+
     def is_blank(self, text: str) -> bool:
         """Where any text will do, NA may be an answer, such as Namibia."""
         is_mark = folded(text) in MISSING_MARKS and not self.is_text
@@ -147,6 +168,13 @@ class Scale:
         return self._exact.get(text, self._loose.get(folded(text)))
 
     @cached_property
+    def _names(self) -> dict[Value, str]:
+        """The labels that say more than their value does."""
+        return {
+            value: folded(label) for value, label in self.choices if value not in (label, as_value(label))
+        }
+
+    @cached_property
     def _exact(self) -> dict[str, Value]:
         by_label = {choice.label: choice.value for choice in self.choices}
         return by_label | {spelled(choice.value): choice.value for choice in self.choices}
@@ -164,6 +192,8 @@ MAX_CHOICES = 500
 MAX_STEPS = 21
 # With fewer values than this, the ends of a usual scale may simply not have come up yet.
 FEW_VALUES = 50
+# Ratings of 1 to 5 may be on a scale of 0 to 5, but hardly on one of 1 to 7.
+_LEAST_SPAN = 0.75
 
 _RANGE = re.compile(r"([+-]?\d+(?:\.\d+)?) *(?:\.\.|-|to) *([+-]?\d+(?:\.\d+)?)(?: *: *(any|\d*\.?\d+))?")
 _SPELLINGS = (
@@ -183,6 +213,24 @@ STARS, HALF_STARS = _stars(1.0), _stars(0.5)
 AGREE = Scale((Choice(1.0, "Agree"), Choice(0.0, "Pass"), Choice(-1.0, "Disagree")))
 YES_NO = Scale((Choice(1.0, "Yes"), Choice(0.0, "No")))
 _NAMED = {"stars": STARS, "half-stars": HALF_STARS, "agree": AGREE, "yes-no": YES_NO, "text": Scale()}
+
+
+@dataclass(frozen=True)
+class ValuesSeen:
+    """A summary of the observed values. `distinct` may be cut short."""
+
+    count: int
+    distinct: Sequence[float | str]
+    low: float | None
+    high: float | None
+    whole: bool
+
+    def suit(self, scale: Scale, usual: Scale) -> bool:
+        """Whether the values may have been given on `scale`, when they alone suggest `usual`."""
+        if not (scale.ends and usual.ends) or self.low is None or self.high is None:
+            return scale.is_text or (scale.ends is None and bool(set(self.distinct) & set(scale.values)))
+        (low, high), (least, most) = scale.ends, usual.ends
+        return low <= self.low and self.high <= high and most - least >= _LEAST_SPAN * (high - low)
 
 
 def inferred_scale(seen: ValuesSeen) -> Scale:
