@@ -10,11 +10,12 @@ from curator.compute.sampling.design import DrawnTasks, response_chances
 from curator.compute.sampling.draws import UNLIMITED, DrawLimits, DrawSide, draw, draw_chances, wanted_shape
 from curator.compute.sampling.estimates import HeavyTail
 from curator.compute.sampling.looks import History, Look, due_by
+from curator.compute.sampling.races import pairs_of
 from curator.data.predictions.cells import cells_of, keys_of
 from curator.data.predictions.measures import measure_named
 from curator.data.predictions.values import PlainGuess, ValueRange
 from curator.findings.risk.parts import Parts
-from curator.findings.verdict.estimator import Estimator, ScoredCells, pairs_of
+from curator.findings.verdict.estimator import Estimator, ScoredCells
 from curator.findings.verdict.figures import Judge
 
 _NUMBERS = ("low", "high", "standard_error", "lowest", "highest", "settling_low", "settling_high")

@@ -1,6 +1,5 @@
 """Judging models by a random test."""
 
-from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from annotated_types import Interval
@@ -9,7 +8,7 @@ from curator.commands.base import ProjectBase
 from curator.commands.declaration import Stage, command
 from curator.control import OnProgress, Progress, StopSignal, raise_if_stopped
 from curator.data.predictions.losses import loss_help
-from curator.errors import InputError, StoreError
+from curator.errors import InputError
 from curator.options import Option, RankNumber
 
 if TYPE_CHECKING:
@@ -23,7 +22,12 @@ class VerdictCommands(ProjectBase):
     def verdict(
         self,
         predictions: Annotated[
-            Any, Option("FILE...", "The models: a table, .npy or .npz file for each.", label="Models")
+            Any,
+            Option(
+                "FILE...",
+                "The models: a file for each, or one table of items with a column for each.",
+                label="Models",
+            ),
         ],
         *,
         test: Annotated[
@@ -80,7 +84,6 @@ class VerdictCommands(ProjectBase):
         """
         from curator.data.predictions.sources import named_sources
         from curator.findings.verdict.judgement import VerdictRequest, judge
-        from curator.store.verdicts import save_verdict
 
         def check() -> None:
             raise_if_stopped(stop)
@@ -94,11 +97,7 @@ class VerdictCommands(ProjectBase):
                 "--design says how a test set from elsewhere was drawn.", "Give --test FILE too."
             )
         request = VerdictRequest(sources, test, design, passive, loss, relevant, level, group, rank)
-        snapshot = self._snapshot()
-        verdict = judge(snapshot, request, check)
-        with suppress(StoreError), self._database.writing() as connection:
-            save_verdict(connection, snapshot.revision, verdict.to_dict())
-        return verdict
+        return judge(self._snapshot_with(group), request, check)
 
     def stored_verdict(self) -> "ModelVerdict | None":
         """The latest comparison, or else the latest verdict on one model. None once the data has changed."""

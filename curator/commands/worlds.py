@@ -139,7 +139,7 @@ class WorldsVerbs(ProjectBase):
         from curator.data.predictions.sources import named_sources, with_column
         from curator.findings.risk.evaluation import Evaluator, RiskRequest
 
-        sources = named_sources(predictions)
+        sources = named_sources(predictions, most=10)
         files = (with_column(each)[0] for each in (test, *sources.values()))
         inputs = [Path(each).expanduser() for each in files if isinstance(each, str | Path)]
         outside, save = (path and apart_from(self._output(path), inputs) for path in (outside, save))

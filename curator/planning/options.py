@@ -146,11 +146,14 @@ class CoreOptions(RankOptions, SpendingOptions, total=False):
 
 class RandomTestOptions(SpendingOptions, total=False):
     predictions: Annotated[Any, Option(
-        "FILE...", "The models to compare: a table, .npy or .npz file for each. Else the test suits any.",
+        "FILE...", "The models to compare: a file for each, or one table of items with a column for each.",
         None, "Predictions", "any model")]
     margin: Annotated[float | None, Interval(gt=0, le=MOST), Option(
         "M", "In place of a budget: how near to know each difference, as half of its 95% interval.",
         None, "Margin", "")]
+    tolerance: Annotated[float | None, Interval(ge=0, le=MOST), Option(
+        "T", "Seek the best model in rounds: one that is shown to be no more than T behind any other.",
+        None, "Near enough", "")]
     loss: Annotated[str | None, Option(
         "NAME", f"{loss_help(planned=True)}.",
         None, "Loss", "squared")]

@@ -55,6 +55,7 @@ def make_plan(
     snapshot: Snapshot, request: Request, progress: OnProgress | None, stop: StopSignal | None
 ) -> int:
     """The number of the stored plan."""
+    snapshot = objective_named(request.objective).with_people(snapshot, request)
     return record(*best_plan(prepare(snapshot, request), progress, stop))
 
 

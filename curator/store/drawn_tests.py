@@ -24,13 +24,15 @@ HANDED_OUT = f"""
 class StoredFrame:
     """Keys join stored numbers, not rows. `lists` holds each model's top cells, if those are the frame.
 
-    `depths` has each side's core numbers at the draw, by stored number.
+    `depths` has each side's core numbers at the draw, by stored number. A pool's keys are its items alone,
+    and `drawn` is each one's chance in this round.
     """
 
     keys: Ints
     chances: Floats
     lists: list[Ints] = field(default_factory=list)
     depths: dict[Side, Ints] = field(default_factory=dict)
+    drawn: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,16 +45,9 @@ class StoredDraw:
     scale: dict[str, Any]
 
 
-def save_draw(connection: Connection, plan_id: int, test_id: int, cells: StoredFrame) -> None:
-    connection.execute("INSERT INTO test_draws VALUES (?, ?, ?)", [plan_id, test_id, _packed(cells)])
-
-
-def save_candidates(connection: Connection, cells: StoredFrame) -> None:
-    connection.execute("DELETE FROM test_draws WHERE plan_id IS NULL")
-    connection.execute("INSERT INTO test_draws VALUES (NULL, NULL, ?)", [_packed(cells)])
-
-
-def save_probabilities(connection: Connection, plan_id: int, figures: pl.DataFrame) -> None:
+def save_draw(
+    connection: Connection, plan_id: int, test_id: int, cells: StoredFrame, figures: pl.DataFrame
+) -> None:
     """`figures` has the other columns of `test_tasks`, in the order of the plan's task ids."""
     query = """
         INSERT INTO test_tasks BY NAME SELECT * EXCLUDE (place) FROM incoming JOIN (
@@ -60,6 +55,12 @@ def save_probabilities(connection: Connection, plan_id: int, figures: pl.DataFra
         ) USING (place)"""
     with incoming(connection, figures.with_row_index("place", 1)):
         connection.execute(query, [plan_id])
+    connection.execute("INSERT INTO test_draws VALUES (?, ?, ?)", [plan_id, test_id, _packed(cells)])
+
+
+def save_candidates(connection: Connection, cells: StoredFrame) -> None:
+    connection.execute("DELETE FROM test_draws WHERE plan_id IS NULL")
+    connection.execute("INSERT INTO test_draws VALUES (NULL, NULL, ?)", [_packed(cells)])
 
 
 def stored_candidates(connection: Connection) -> StoredFrame | None:
@@ -147,6 +148,8 @@ def _packed(cells: StoredFrame) -> bytes:
         "listed": np.array([np.isin(keys, own) for own in cells.lists], bool),
     }
     arrays.update(cells.depths.items())
+    if cells.drawn is not None:
+        arrays["drawn"] = cells.drawn[order]
     np.savez_compressed(content := io.BytesIO(), **arrays)
     return content.getvalue()
 
@@ -154,4 +157,10 @@ def _packed(cells: StoredFrame) -> bytes:
 def _unpacked(content: bytes) -> StoredFrame:
     with np.load(io.BytesIO(content)) as arrays:
         keys, depths = np.cumsum(arrays["steps"]), {side: arrays[side] for side in SIDES if side in arrays}
-        return StoredFrame(keys, arrays["chances"], [keys[listed] for listed in arrays["listed"]], depths)
+        return StoredFrame(
+            keys,
+            arrays["chances"],
+            [keys[listed] for listed in arrays["listed"]],
+            depths,
+            arrays.get("drawn"),
+        )

@@ -155,7 +155,7 @@ def test_a_model_that_can_only_score_a_file_of_candidates(project, tmp_path):
 def test_a_census_gives_each_measure_exactly(project, tmp_path, loss):
     plan = project.plan("test", budget=SEEN.size, predictions=MODELS, loss=loss)
     answer(project, tmp_path)
-    found = project.verdict(MODELS | {"later": -MODELS["good"]})
+    found = project.verdict(MODELS | {"later": 6 - MODELS["good"]})
     for name, model in MODELS.items():
         best = np.take_along_axis(
             TRUTH >= 4, np.argsort(np.where(SEEN, np.inf, -model), axis=1)[:, :3], axis=1

@@ -180,8 +180,8 @@ def test_no_published_parts_differ_by_a_few_people():
     groups = {"north": np.arange(20), "south": np.arange(20, 40)}
     for in_core, is_public in ((21, False), (26, True), (38, False)):
         parts = Parts((np.arange(40) < in_core, items), groups, (0,))
-        assert publishable_parts(parts, answers) == (["north", "south"], is_public)
+        assert publishable_parts(parts, answers, answers >> 32) == (["north", "south"], is_public)
     # An item that two people answered is the whole, less the other.
     answers = keys_of(np.arange(40), (np.arange(40) < 2).astype(int))
     by_item = Parts((np.ones(40, bool), items), {"common": np.array([0]), "rare": np.array([1])}, (1,))
-    assert publishable_parts(by_item, answers)[0] == []
+    assert publishable_parts(by_item, answers, answers >> 32)[0] == []

@@ -30,6 +30,13 @@ class SampleMeans:
     skews: Floats
     jolts: Floats
     tails: Floats
+    limits: Floats | None = None  # the least and the most that the truth can be, where that is known
+
+    @classmethod
+    def normal(cls, estimates: Floats, errors: Floats) -> "SampleMeans":
+        """For errors that already allow for what the sample may have missed."""
+        none = np.zeros(len(errors))
+        return cls(estimates, errors, none + 1e6, none, none, np.array([none, none]))
 
     def interval(self, miss: Floats | float) -> tuple[Floats, Floats]:
         """Limits that miss the truth with about that chance.
@@ -42,7 +49,8 @@ class SampleMeans:
         # One error is added, since the training data may miss some of the tail too.
         unseen = np.maximum(np.log(2 / miss) * self.jolts, (1 - ndtri(miss / 2)) * self.tails)
         below, above = np.maximum(reach + np.array([-lean, lean]).clip(0), unseen)
-        return self.estimates - below, self.estimates + above
+        least, most = (-np.inf, np.inf) if self.limits is None else self.limits
+        return (self.estimates - below).clip(least, most), (self.estimates + above).clip(least, most)
 
 
 def sample_means(

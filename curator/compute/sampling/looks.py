@@ -36,6 +36,11 @@ def due_by(rounds: int, arrived: float = 1.0) -> float:
     return before + (after - before) * min(arrived, 1) ** 3
 
 
+def due_in_race(answers: int) -> float:
+    """A race has no planned size, so each of its growing rounds gets much the same."""
+    return float(1 - (1 + answers / 200) ** -0.4)
+
+
 @dataclass(frozen=True)
 class History:
     """Every look at a test, with the present one last. `promised` is how many there were to be at most."""
@@ -60,10 +65,15 @@ class History:
     def then(self, look: Look) -> "History":
         return replace(self, looks=(*self.looks, look))
 
-    def miss(self, error: float, since: int) -> float:
-        """How often the interval that decides may miss now, for a pair first judged at look `since`."""
+    def miss(self, error: float, since: int, for_best: bool = False) -> float:
+        """How often the interval that decides may miss now, for a pair first judged at look `since`.
+
+        To be named the best wrongly, a model must pass the one that truly is, and on one side only.
+        """
         new_pairs = self._new_pairs()
-        turn, pairs = list(new_pairs).index(since), new_pairs[since]
+        turn, pairs = list(new_pairs).index(since), float(new_pairs[since])
+        if for_best:
+            pairs = (sum(look.new_models for look in self.looks[: since + 1]) - 1) / 2
         is_promised = turn == 0 and self.promised is not None and self.taken <= self.promised
         # The later shares fall slowly, and sum to what the first one leaves.
         share = (1 - FIRST_MODELS_SHARE) * 4 / ((turn + 3) * (turn + 4)) if turn else FIRST_MODELS_SHARE

@@ -21,7 +21,7 @@ MOST_RANKED = 1000
 # A prediction of certainty would make one wrong cell's loss infinite.
 NEAREST_TO_CERTAIN = 1e-7
 
-Judged = Literal["numbers", "classes", "lists"]
+Judged = Literal["numbers", "classes", "lists", "answers"]
 
 
 @dataclass(frozen=True)
@@ -110,6 +110,8 @@ LOSSES = (
     _of_lists("dcg@K", "DCG@K", _discount),
     _of_lists("ndcg@K", "NDCG@K", _discount, _ideal_dcg),
     _of_lists("recall@K", "recall@K", lambda places, top: 1, lambda relevant, top: 1.0 * relevant),
+    # What people say on average. The predictions only narrow its interval.
+    Loss("mean", "mean", lambda true, predicted: true + 0 * predicted, "answers", True),
 )
 
 

@@ -41,6 +41,10 @@ class Measure:
     def most(self) -> float:
         return np.inf
 
+    @property
+    def least(self) -> float:
+        return 0
+
     def truths(self, values: Floats) -> Floats:
         """NaN for an answer that cannot be scored."""
         return np.where(is_word(values), np.nan, values)
@@ -94,6 +98,20 @@ class Accuracy(Measure):
 
     def disagreement(self, outputs: Floats) -> Floats:
         return np.sqrt(sum((a != b for a, b in combinations(outputs, 2)), np.zeros(outputs.shape[1])))
+
+
+class MeanAnswer(Measure):
+    """No model is judged. Their predictions, on any scale, serve only to guess the answers."""
+
+    @property
+    def least(self) -> float:
+        return -np.inf
+
+    def anchors(self, outputs: Floats, guess: Floats) -> list[Floats | float]:
+        return [*outputs, guess, *self.scale.quantiles]
+
+    def extremes(self, outputs: Floats) -> list[Floats | float]:
+        return [self.scale.low, self.scale.high]
 
 
 class TopK(Measure):
@@ -152,6 +170,8 @@ def measure_named(
         raise InputError(
             f"The values are words, so there is no {name} loss.", f"Give --loss {loss_help('classes')}."
         )
+    if loss.judges == "answers":
+        return MeanAnswer(loss, scale)
     if loss.judges == "numbers":
         loss.check_range(scale.low, scale.high)
         return Measure(loss, scale)

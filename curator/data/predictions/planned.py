@@ -12,11 +12,13 @@ import polars as pl
 
 from curator.compute.graph.sample import SIDES, Floats, Ints, distinct_sides
 from curator.compute.sampling.design import DrawnTasks
-from curator.compute.sampling.looks import due_by
+from curator.compute.sampling.looks import due_by, due_in_race
+from curator.compute.sampling.races import PoolDraws
 from curator.data.predictions.cells import CellIds, cells_of, found_in, keys_of
 from curator.data.predictions.frames import CandidateCells
-from curator.data.predictions.values import with_words
+from curator.data.predictions.values import observed_values, with_words
 from curator.store import drawn_tests
+from curator.store.evaluation import imported_kinds
 from curator.store.snapshot import Snapshot
 
 
@@ -39,6 +41,7 @@ class PlannedTest:
     others: int  # earlier tests, with another frame
     promised_looks: int | None
     off_scale: int  # answers that were left out for being on another scale than the rest
+    pool_draws: PoolDraws | None  # A pool's keys are its items' rows.
 
     @classmethod
     def latest(cls, snapshot: Snapshot, scales: Mapping[str | None, Hashable] | None = None) -> Self | None:
@@ -63,22 +66,47 @@ class PlannedTest:
         ):
             draws = [draw for draw in draws if draw.plan_id in replied["plan_id"]]
             tasks = tasks.join(replied, on="plan_id", how="semi", maintain_order="left")
-        keys = keys_in_rows(snapshot, keys_of(tasks["user_num"].to_numpy(), tasks["item_num"].to_numpy()))
-        tasks = tasks.filter(keys >= 0)
+        is_pool = draws[0].frame.drawn is not None
+        users, items = (tasks[f"{end}_num"].to_numpy() for end in ("user", "item"))
+        keys = keys_in_rows(snapshot, keys_of(users, items))
+        if is_pool:
+            # The item stays in the test when its labeller is excluded, with no label.
+            tasks = tasks.with_columns(pl.when(pl.Series(keys >= 0)).then(pl.col("value", "value_text")))
+            keys = snapshot.rows_of_nums("items", items).astype(np.int64)
+        tasks, excluded, keys = tasks.filter(keys >= 0), int((keys < 0).sum()), keys[keys >= 0]
+        values = with_words(tasks["value"].to_numpy(), tasks["value_text"])
+        rounds = np.searchsorted([draw.plan_id for draw in draws], tasks["plan_id"].to_numpy())
+        frames, pool_draws = [candidates_in_rows(snapshot, draw.frame) for draw in draws], None
+        if is_pool:
+            # Of an item that was asked again, the task that got a label stands, or else the last.
+            order = np.lexsort((rounds, ~np.isnan(values)))[::-1]
+            kept = np.sort(order[np.unique(keys[order], return_index=True)[1]])
+            pool_draws = _pool_draws(snapshot, draws, tasks["state"].to_numpy(), keys, values, rounds, kept)
+            tasks, keys, values, rounds = tasks[kept], keys[kept], values[kept], rounds[kept]
         return cls(
             test_id,
             draws,
-            [candidates_in_rows(snapshot, draw.frame) for draw in draws],
+            frames,
             [own[own >= 0] for own in (keys_in_rows(snapshot, stored) for stored in draws[0].frame.lists)],
             tasks,
-            keys[keys >= 0],
-            with_words(tasks["value"].to_numpy(), tasks["value_text"]),
-            np.searchsorted([draw.plan_id for draw in draws], tasks["plan_id"].to_numpy()),
-            int((keys < 0).sum()),
+            keys,
+            values,
+            rounds,
+            excluded,
             len(tests) - 1,
             promised,
             off_scale,
+            pool_draws,
         )
+
+    @property
+    def answers(self) -> int:
+        return int((~np.isnan(self.values)).sum())
+
+    @property
+    def tolerance(self) -> float | None:
+        """None unless it is a race for the best model."""
+        return self.figures.get("tolerance")
 
     @property
     def figures(self) -> dict[str, Any]:
@@ -113,12 +141,42 @@ class PlannedTest:
     @property
     def due(self) -> float:
         """The share of the error that may be spent by now. A round ends when no more answers are expected."""
+        if self.tolerance is not None:
+            return due_in_race(self.answers)
         is_last = self.rounds == len(self.draws) - 1
         answers = int((is_last & ~np.isnan(self.values)).sum())
         open_tasks = int(self.tasks.filter(is_last)["state"].is_in(["planned", "sent"]).sum())
         return due_by(
             len(self.draws), answers / max(min(answers + open_tasks, self.figures["expected_answers"]), 1)
         )
+
+
+def _pool_draws(
+    snapshot: Snapshot,
+    draws: list[drawn_tests.StoredDraw],
+    states: np.ndarray,
+    keys: Ints,
+    values: Floats,
+    rounds: Ints,
+    kept: Ints,
+) -> PoolDraws:
+    rows = [snapshot.rows_of_nums("items", draw.frame.keys) for draw in draws]
+    chances = np.zeros((len(draws), len(snapshot.nums["items"]) + 1))
+    for own, draw, in_round in zip(rows, draws, chances, strict=True):
+        in_round[own] = draw.frame.drawn
+    frame = np.setdiff1d(np.concatenate(rows), -1)
+    asked, labelled, expired = (
+        np.bincount(rounds, each, len(draws)) for each in (None, ~np.isnan(values), states == "expired")
+    )
+    shares = labelled / asked.clip(1), expired / (asked - labelled).clip(1)
+    return PoolDraws(chances[:, frame], *shares, np.searchsorted(frame, keys[kept]), rounds[kept])
+
+
+def imported_values(snapshot: Snapshot) -> Floats:
+    """The project's values, unless all of them are answers, which do not make a scale."""
+    with snapshot.database.reading() as connection:
+        has_some = any(imported_kinds(connection))
+    return observed_values(snapshot) if has_some else np.zeros(0)
 
 
 def _on_one_scale(tasks: pl.DataFrame, scales: Mapping[str | None, Hashable]) -> tuple[pl.DataFrame, int]:
@@ -144,6 +202,11 @@ def keys_in_nums(snapshot: Snapshot, keys: Ints) -> Ints:
 
 
 def candidates_in_rows(snapshot: Snapshot, stored: drawn_tests.StoredFrame) -> CandidateCells:
-    keys = keys_in_rows(snapshot, stored.keys)
+    is_pool = stored.drawn is not None
+    keys = (
+        snapshot.rows_of_nums("items", stored.keys).astype(np.int64)
+        if is_pool
+        else keys_in_rows(snapshot, stored.keys)
+    )
     order = np.argsort(keys, kind="stable")
     return CandidateCells(keys, stored.chances)[order[keys[order] >= 0]]

@@ -23,20 +23,20 @@ from curator.data.predictions.values import ValueRange, is_blank, is_word, spell
 from curator.errors import InputError
 from curator.text import percent, quoted, some
 
-MAX_MODELS = 10
+MAX_MODELS = 2000
 # Labels that the data lacks count as wrong, up to this share, if the model also uses every class.
 _FEW_STRANGERS = 0.1
 
 
-def named_sources(predictions: Any) -> dict[str, Any]:
+def named_sources(predictions: Any, most: int = MAX_MODELS) -> dict[str, Any]:
     """From one model, a list of them, or a mapping from names to them."""
     if predictions is None:
         return {}
     if is_arrays(predictions) or not isinstance(predictions, Mapping | list | tuple):
         return _named_by_file([predictions])
-    if len(predictions) > MAX_MODELS:
+    if len(predictions) > most:
         raise InputError(
-            f"{len(predictions)} models were given, and the limit is {MAX_MODELS}.", "Compare fewer at once."
+            f"{len(predictions)} models were given, and the limit is {most:,}.", "Compare fewer at once."
         )
     if isinstance(predictions, Mapping):
         return {str(name): source for name, source in predictions.items()}

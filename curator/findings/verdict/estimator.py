@@ -1,11 +1,13 @@
 """Each model's measure, and the differences between models, in each part of the frame."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.special import ndtri
 
 from curator.compute.graph.sample import Floats, Ints, Mask
+from curator.compute.sampling import FEWEST_ANSWERS
 from curator.compute.sampling.design import SampleDesign
 from curator.compute.sampling.estimates import (
     FEWEST_TO_CALIBRATE,
@@ -16,6 +18,7 @@ from curator.compute.sampling.estimates import (
     sample_means,
     too_few,
 )
+from curator.compute.sampling.races import MOST_PAIRED, Classifiers, pairs_of
 from curator.data.predictions.cells import cells_of
 from curator.data.predictions.measures import Measure
 from curator.findings.risk.parts import Parts
@@ -57,10 +60,6 @@ class PartEstimates:
     if_highest: SampleMeans | None = None
 
 
-def pairs_of(models: int) -> Ints:
-    return np.column_stack(np.triu_indices(models, 1))
-
-
 @dataclass(frozen=True, eq=False)
 class _Part:
     """The asked cells of one part. `factors` turn each model's mean over cells into its measure."""
@@ -83,12 +82,16 @@ class _Part:
         """By (cell, quantity), if these were the answers."""
         return self.quantities(self.measure.of(truths, self.asked.outputs).T)
 
-    def span(self, answers: list[Floats | float]) -> Floats:
-        """The least and the greatest that these answers give."""
-        ends = np.array([self.given(answers[0])] * 2)
-        for given in map(self.given, answers[1:]):
-            ends = np.array([np.minimum(ends[0], given), np.maximum(ends[1], given)])
-        return ends
+    def span(self, answers: Callable[[Floats], list[Floats | float]]) -> Floats:
+        """The least and the greatest that some answers give, which are picked by a quantity's own outputs."""
+        outputs, factors, ends = self.asked.outputs, np.nan_to_num(self.factors), []
+        for models in (np.arange(len(factors))[None], self.pairs.T):
+            own, signed = outputs[models], factors[models] * np.array([[1], [-1]])[: len(models)]
+            given = np.array(
+                [(signed[..., None] * self.measure.of(each, own)).sum(axis=0) for each in answers(own)]
+            )
+            ends.append([given.min(axis=0).T, given.max(axis=0).T])
+        return np.concatenate(ends, axis=2)
 
     def either(self, by_model: Floats) -> Floats:
         """For each quantity, the greatest among its models."""
@@ -117,7 +120,7 @@ class Estimator:
         self._anchored_means: Floats | None = None
         if candidates is not None:
             members = parts.members(cells_of(candidates.keys)).multiply(stands_for).tocsr()
-            anchors = measure.anchors(candidates.outputs[trusted], candidates.guess)
+            anchors = self._anchors(candidates)
             totals = [[members @ measure.of(anchor, own) for anchor in anchors] for own in candidates.outputs]
             sizes = members.sum(axis=1)
             self._anchored_means = (
@@ -127,7 +130,7 @@ class Estimator:
     def estimate(
         self, asked: ScoredCells, truths: Floats, design: SampleDesign, as_asked: SampleDesign
     ) -> list[PartEstimates]:
-        answered, pairs = ~np.isnan(truths), pairs_of(len(self._trusted))
+        answered = ~np.isnan(truths)
         anchored, calibration, folds = self._calibrated(asked, truths, design)
         members, found = self._parts.members(cells_of(asked.keys)), []
         for number, factors in enumerate(self._factors):
@@ -139,9 +142,26 @@ class Estimator:
             means = self._anchored_means
             if calibration and means is not None and np.isfinite(means[number]).all():
                 shifts = calibration.guess(means[number] - anchored[cells], folds[cells])
-            part = _Part(self._measure, asked[cells], truths[cells], shifts, factors, pairs)
+            part = _Part(self._measure, asked[cells], truths[cells], shifts, factors, pairs_of(1))
+            part = replace(part, pairs=self._pairs(part, design[cells]))
             found.append(self._of_part(part, design[cells], as_asked[cells]))
         return found
+
+    def _anchors(self, cells: ScoredCells) -> list[Floats | float]:
+        """Of many models only their median serves, so that the work grows no faster than they do."""
+        trusted = np.flatnonzero(self._trusted)
+        if len(trusted) <= MOST_PAIRED:
+            return self._measure.anchors(cells.outputs[trusted], cells.guess)
+        some = np.sort(cells.outputs[trusted[:: 1 + len(trusted) // 32]], axis=0)
+        return self._measure.anchors(some[None, len(some) // 2], cells.guess)
+
+    def _pairs(self, part: _Part, design: SampleDesign) -> Ints:
+        if self._measure.loss.judges == "answers":
+            return part.pairs
+        heard = ~np.isnan(part.truths)
+        totals = design.weights[heard] @ (part.given(part.truths) + part.quantities(part.shifts))[heard]
+        merits = totals if self._measure.higher_is_better else -totals
+        return pairs_of(len(merits), int(np.where(self._trusted, merits, -np.inf).argmax()))
 
     def _calibrated(
         self, asked: ScoredCells, truths: Floats, design: SampleDesign
@@ -156,7 +176,7 @@ class Estimator:
         per_item = answered.sum() / len(np.unique(design.items[answered]))
         if is_dense or (1 - design.item_presence) * (per_item - 1) > _CLUSTERED:
             return np.zeros(0), None, folds
-        anchors = measure.anchors(asked.outputs[self._trusted], asked.guess)
+        anchors = self._anchors(asked)
         anchored = np.array([measure.of(anchor, asked.outputs) for anchor in anchors]).T
         losses = measure.of(truths, asked.outputs).T
         fitted = Calibration.fit(
@@ -167,8 +187,8 @@ class Estimator:
     def _of_part(self, part: _Part, design: SampleDesign, as_asked: SampleDesign) -> PartEstimates:
         measure, answered = self._measure, ~np.isnan(part.truths)
         heard, design = part[answered], design[answered]
-        plain, far = heard.given(heard.truths), part.span(measure.extremes(part.asked.outputs))
-        near = heard.span(measure.neighbours(heard.truths, heard.asked.outputs))
+        plain, far = heard.given(heard.truths), part.span(measure.extremes)
+        near = heard.span(lambda own: measure.neighbours(heard.truths, own))
         nearest, furthest = (abs(each - plain).max(axis=0) for each in (near, far[:, answered]))
         # Where the sample shows no variation, it cannot be trusted that other answers lie near.
         is_flat = (np.ptp(plain, axis=0) == 0) | (np.ptp(heard.truths) == 0)
@@ -209,3 +229,27 @@ class Estimator:
         seen = shares @ np.sqrt(abs(heard.given(heard.truths)[:, :models]))
         lent = shares @ tail.mean(lambda value: np.sqrt(abs(heard.given(value)[:, :models])))
         return spreads * heard.either((2 * np.square(seen / lent)).clip(max=1)) ** 2, is_wild
+
+
+def of_classifiers(
+    models: Classifiers,
+    places: Ints,
+    labels: Floats,
+    designs: tuple[SampleDesign, SampleDesign],
+    within: Mask,
+    trusted: Mask,
+) -> PartEstimates:
+    """On the items `within` a pool. `places` are the asked ones, and the designs as for any test."""
+    design, as_asked = designs
+    heard, missing = within[places] & ~np.isnan(labels), within[places] & np.isnan(labels)
+    if not heard.any():
+        return PartEstimates()
+    means, pairs = models.means(places[heard], labels[heard], design.weights[heard], within, trusted)
+    lacks = "answers" if heard.sum() < min(FEWEST_ANSWERS, within.sum()) else None
+    ends: list[SampleMeans] = []
+    if lacks:
+        means = replace(means, errors=np.full(len(means.errors), np.nan))
+    elif missing.any():
+        swings = models.swings(pairs, places[missing]) @ as_asked.weights[missing] / within.sum()
+        ends = [replace(means, estimates=means.estimates + side * swings) for side in (-1, 1)]
+    return PartEstimates(int(heard.sum()), 1, means, pairs, lacks, not missing.any(), False, *ends)

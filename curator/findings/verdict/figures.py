@@ -1,16 +1,18 @@
 """From estimates to the figures of a verdict: intervals, what is settled, and what would settle the rest."""
 
+import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NotRequired, TypedDict
 
 import numpy as np
 from scipy.special import ndtri
 
 from curator.compute.graph.sample import Floats, Ints, Mask
-from curator.compute.sampling.looks import History, Look, due_by
+from curator.compute.sampling.looks import History, Look, due_by, due_in_race
+from curator.compute.sampling.races import MOST_PAIRED, pairs_of
 from curator.data.predictions.measures import Measure
-from curator.findings.verdict.estimator import PartEstimates, pairs_of
+from curator.findings.verdict.estimator import PartEstimates
 
 # `more_answers` would settle a pair with this chance, if its difference is what it now seems.
 POWER = 0.8
@@ -27,10 +29,19 @@ class Ends(TypedDict):
     passive: NotRequired[float | None]
 
 
+class Gap(TypedDict):
+    """How far a model or a group is behind the leader of a race, with the interval that decides the race."""
+
+    estimate: float | None
+    low: float | None
+    high: float | None
+
+
 class ModelFigures(Ends):
     estimate: float | None
     looks_trained: NotRequired[bool]
     not_judged: NotRequired[str | None]
+    behind: NotRequired[Gap]
 
 
 class PairFigures(Ends):
@@ -54,6 +65,8 @@ class PartFigures(TypedDict):
     pairs: list[PairFigures]
     best: str | None
     contenders: list[str]
+    more_answers: int | None
+    mean: NotRequired[ModelFigures]
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,12 +84,17 @@ class Judge:
     level: float
     history: History
     first_looks: Ints
+    tolerance: float | None = None  # in a race
 
     def figures(self, found: PartEstimates, parts: int = 1, room: float = math.inf) -> PartFigures:
         """Of one among so many `parts` that are judged together. It has `room` for so many answers."""
         unknown = np.full(8, np.nan)
         models = {name: _model(unknown) for name in self.names}
-        named = ((self.names[a], self.names[b]) for a, b in pairs_of(len(self.names)))
+        named = (
+            (self.names[a], self.names[b])
+            for a, b in pairs_of(len(self.names))
+            if len(self.names) <= MOST_PAIRED
+        )
         pairs = {ends: _pair(*ends, unknown) for ends in named}
         if found.means is not None:
             count, error = len(self.judged), (1 - self.level) / parts
@@ -92,7 +110,7 @@ class Judge:
             name for name, is_suspect in zip(self.judged, self.looks_trained, strict=True) if not is_suspect
         ]
         contenders = [name for name in honest if name not in beaten]
-        return PartFigures(
+        figures = PartFigures(
             answers=found.answers,
             people=found.people,
             too_few=found.lacks,
@@ -100,7 +118,60 @@ class Judge:
             pairs=list(pairs.values()),
             best=contenders[0] if len(contenders) == 1 < len(honest) else None,
             contenders=contenders,
+            more_answers=None,
         )
+        if self.tolerance is not None and found.means is not None and len(honest) > 1:
+            _decide_race(figures, models, self._gaps(found, (1 - self.level) / parts), self.tolerance, room)
+        return figures
+
+    def of_answers(
+        self, whole: PartEstimates, groups: dict[str, PartEstimates], room: float
+    ) -> tuple[PartFigures, dict[str, PartFigures]]:
+        """The mean answer, overall and in each group. Here it is the groups that race."""
+        overall, *others = (
+            PartFigures(
+                answers=found.answers,
+                people=found.people,
+                too_few=found.lacks,
+                models={},
+                pairs=[],
+                best=None,
+                contenders=[],
+                more_answers=None,
+                mean=_model(
+                    np.full(6, np.nan) if found.means is None else self._rows(found, 1 - self.level)[0]
+                ),
+            )
+            for found in (whole, *groups.values())
+        )
+        by_group = dict(zip(groups, others, strict=True))
+        if len(groups) > 1 and whole.answers:
+            first, *later = (Look(look.answers, look.due) for look in self.history.looks)
+            history = replace(self.history, looks=(replace(first, new_models=len(groups)), *later))
+            gaps = _group_gaps(groups, history.miss(1 - self.level, 0, for_best=True))
+            means = {name: own["mean"] for name, own in by_group.items()}
+            _decide_race(overall, means, gaps, self.tolerance or 0, room)
+        return overall, by_group
+
+    def _gaps(self, found: PartEstimates, error: float) -> dict[str, Floats]:
+        """For each honest model, how far it is behind the leader, and the ends of that."""
+        assert found.means is not None
+        count, sign = len(self.judged), 1 if self.measure.higher_is_better else -1
+        merits = np.nan_to_num(sign * found.means.estimates[:count], nan=-np.inf)
+        leader = np.where(self.looks_trained, -np.inf, merits).argmax()
+        if count > MOST_PAIRED:
+            leader = np.bincount(found.pairs.ravel()).argmax()  # as a tie was broken
+        low, high = found.means.interval(self._misses(self.history, found, error, for_best=True))
+        gaps = {self.judged[leader]: np.zeros(3)}
+        for place, (a, b) in enumerate(found.pairs, count):
+            if leader in (a, b) and not self.looks_trained[rival := a + b - leader]:
+                ends = np.array([found.means.estimates[place], low[place], high[place]]) * (
+                    sign if a == leader else -sign
+                )
+                gaps[self.judged[rival]] = (
+                    np.r_[ends[0], np.sort(ends[1:])] if self.twins[a] != self.twins[b] else np.zeros(3)
+                )
+        return gaps
 
     def _rows(self, found: PartEstimates, error: float) -> Floats:
         """For each quantity: its estimate, `Ends` and the interval that settles, cut to what it can be."""
@@ -112,25 +183,26 @@ class Judge:
             lowest = np.minimum(low, found.if_lowest.interval(miss)[0])
             highest = np.maximum(high, found.if_highest.interval(miss)[1])
         from_, to = means.interval(self._misses(self.history, found, error))
-        own = means.estimates[:count].clip(0, most)
+        own = means.estimates[:count].clip(self.measure.least, most)
         estimates = np.r_[own, own[found.pairs[:, 0]] - own[found.pairs[:, 1]]]
-        floors = np.where(np.arange(len(low)) < count, 0, -most)
+        floors = np.where(np.arange(len(low)) < count, self.measure.least, -most)
         low, lowest, from_ = (np.minimum(end, estimates).clip(floors) for end in (low, lowest, from_))
         high, highest, to = (np.maximum(end, estimates).clip(max=most) for end in (high, highest, to))
         rows = np.column_stack([estimates, low, high, means.errors, lowest, highest, from_, to])
         rows[count:][self.twins[found.pairs[:, 0]] == self.twins[found.pairs[:, 1]]] = 0
         return rows
 
-    def _misses(self, history: History, found: PartEstimates, error: float) -> Floats:
+    def _misses(self, history: History, found: PartEstimates, error: float, for_best: bool = False) -> Floats:
         firsts, places = np.unique(self.first_looks[found.pairs].max(axis=1), return_inverse=True)
-        of_pairs = np.array([history.miss(error, first) for first in firsts])[places]
+        of_pairs = np.array([history.miss(error, first, for_best) for first in firsts])[places]
         return np.r_[np.full(len(self.judged), error), of_pairs]
 
     def _more_answers(self, found: PartEstimates, error: float, room: float) -> Floats:
         """For each pair, if the next look is at the end of a round."""
         assert found.means is not None
         now = self.history.looks[-1]
-        due = next(due for rounds in range(1, 10_000) if (due := due_by(rounds)) > now.due + 1e-12)
+        ends = (due for rounds in itertools.count(1) if (due := due_by(rounds)) > now.due + 1e-12)
+        due = next(ends) if self.tolerance is None else due_in_race(2 * now.answers)
         misses = self._misses(self.history.then(Look(2 * now.answers, due)), found, error)
         low, high = found.means.interval(misses)
         width = np.where(high > low, high - low, np.nan) * (1 - ndtri(POWER) / ndtri(misses / 2))
@@ -149,6 +221,44 @@ class Judge:
         elif from_ < to and more > 0:
             pair["more_answers"] = int(float(f"{more:.2g}")) or 1
         return pair
+
+
+def _decide_race(
+    figures: PartFigures,
+    runners: dict[str, ModelFigures],
+    gaps: dict[str, Floats],
+    tolerance: float,
+    room: float,
+) -> None:
+    """`gaps` has the leader first. It is best if no other can be more than the tolerance ahead of it."""
+    for name, (estimate, low, high) in gaps.items():
+        runners[name]["behind"] = Gap(estimate=_number(estimate), low=_number(low), high=_number(high))
+    estimates, lows, _ = np.array(list(gaps.values())).T
+    names, is_open = np.array(list(gaps)), ~(lows >= -tolerance - 1e-12)
+    order = np.argsort(estimates, kind="stable")
+    figures["contenders"] = names[order][~(lows[order] > 0)].tolist()
+    figures["best"] = None if is_open.any() or figures["too_few"] else str(names[0])
+    if is_open.any() and np.isfinite(lows).all() and (answers := figures["answers"]) < room:
+        # A lead that is lost in its own noise is taken to be a third of that.
+        reach = abs(estimates - lows)[is_open].clip(1e-300)
+        shrink = np.square(np.maximum(estimates[is_open] + tolerance, reach / 3) / reach).min()
+        more = 1 / (min(shrink, 0.9) * (1 / answers - 1 / room) + 1 / room) - answers
+        figures["more_answers"] = int(float(f"{more:.2g}")) or 1
+
+
+def _group_gaps(groups: dict[str, PartEstimates], miss: float) -> dict[str, Floats]:
+    """How far each group's mean answer is behind the highest. Their errors add as squares."""
+    ends = {name: np.full(3, np.nan) for name in groups}
+    for name, own in groups.items():
+        if own.means is not None:
+            mean, (low, high) = own.means.estimates[0], own.means.interval(miss)
+            ends[name] = np.array([mean, mean - low[0], high[0] - mean])
+    leader = max(ends, key=lambda name: np.nan_to_num(ends[name][0], nan=-np.inf))
+    top, below, above = ends.pop(leader)
+    gaps = {leader: np.zeros(3)}
+    for name, (mean, down, up) in ends.items():
+        gaps[name] = top - mean + np.array([0, -np.hypot(below, up), np.hypot(above, down)])
+    return gaps
 
 
 def _number(value: float) -> float | None:

@@ -4,6 +4,7 @@ import numpy as np
 
 from curator.compute.graph.sample import Floats, Mask
 from curator.compute.sampling.estimates import sample_means
+from curator.compute.sampling.races import MOST_PAIRED
 from curator.data.predictions.cells import cells_of, keys_of
 from curator.data.predictions.measures import Measure
 from curator.data.predictions.models import Predictor, all_predict
@@ -22,11 +23,22 @@ _OPPOSED, _LEAST_MADE_UP = 4, 0.25
 
 
 def look_trained(test: RandomTest, lineup: LineUp, models: dict[str, Predictor], measure: Measure) -> Mask:
-    if test.answered.sum() < _FEWEST:
-        return np.zeros(len(models), bool)
-    suspect = np.zeros(len(models), bool) if measure.top else _stand_out(test, lineup, measure)
+    """Of many models only the leading ones are examined, since no other could be called the best."""
+    suspect = np.zeros(len(lineup.names), bool)
+    if test.answered.sum() < _FEWEST or measure.loss.judges == "answers":
+        return suspect
+    losses = measure.of(measure.truths(test.values), lineup.asked.outputs)[:, test.answered].mean(axis=1)
+    leading = np.sort(
+        np.argsort(-losses if measure.higher_is_better else losses, kind="stable")[:MOST_PAIRED]
+    )
+    if test.planned and test.planned.pool_draws:
+        # In a pool a model may well be right on every label, so that alone is no sign.
+        suspect[leading] = _stand_out(test, lineup.of(leading), measure, too_good=0)
+        return suspect
+    if not measure.top:
+        suspect[leading] = _stand_out(test, lineup.of(leading), measure)
     if not test.scale.has_words and not test.training.is_undirected:
-        suspect |= [_makes_up_for_the_test(test, model) for model in models.values()]
+        suspect[leading] |= [_makes_up_for_the_test(test, models[lineup.names[each]]) for each in leading]
     return suspect
 
 
@@ -80,7 +92,9 @@ def _opposition(trained: Floats, tested: Floats, seen: Floats, asked: Floats, le
     return float(-products.sum() / np.linalg.norm(products))
 
 
-def _stand_out(test: RandomTest, lineup: LineUp, measure: Measure) -> Mask:
+def _stand_out(
+    test: RandomTest, lineup: LineUp, measure: Measure, too_good: float = _TOO_GOOD_WITH_CANDIDATES
+) -> Mask:
     """The drawn cells are random, so an honest model treats them like any other candidates.
 
     One that has seen their answers stands further from its rivals there, and on the side of the truth.
@@ -100,7 +114,7 @@ def _stand_out(test: RandomTest, lineup: LineUp, measure: Measure) -> Mask:
     )
     scored = all_predict(rivals)
     design = test.as_asked[scored] if scored.all() else test.design[scored := test.answered]
-    suspect = losses[:-1] < _TOO_GOOD_WITH_CANDIDATES * losses[-1]
+    suspect = losses[:-1] < too_good * losses[-1]
     for model in range(models):
         if (beaten := losses > losses[model]).any():
             here, anywhere = (_distances(each, model, beaten, measure) for each in (rivals[:, scored], usual))

@@ -1,6 +1,7 @@
 """Each model's outputs on the asked cells and on the candidates, and which models cannot be judged."""
 
-from dataclasses import dataclass
+import zlib
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from curator.data.predictions.cells import found_in
 from curator.data.predictions.lists import has_list, lacks_place, list_weights, weights_among
 from curator.data.predictions.measures import Measure, TopK
 from curator.data.predictions.models import Predictor, TablePredictor, all_predict, predicted
+from curator.data.predictions.pools import Pool
 from curator.errors import InputError
 from curator.findings.verdict.estimator import ScoredCells
 from curator.findings.verdict.random_test import RandomTest
@@ -41,7 +43,12 @@ class LineUp:
         """A number for each model, which those share that predict alike on every candidate."""
         if self.candidates is None:
             return np.arange(len(self.names))
-        return np.array([hash(own.tobytes()) for own in self.candidates.outputs])
+        return np.array([zlib.crc32(np.ascontiguousarray(own)) for own in self.candidates.outputs])
+
+    def of(self, models: Ints) -> "LineUp":
+        asked = replace(self.asked, outputs=self.asked.outputs[models])
+        candidates = self.candidates and replace(self.candidates, outputs=self.candidates.outputs[models])
+        return replace(self, names=[self.names[each] for each in models], asked=asked, candidates=candidates)
 
     def room(self, test: RandomTest) -> float:
         """How many answers there could be."""
@@ -91,6 +98,24 @@ def line_up(test: RandomTest, models: dict[str, Predictor], measure: Measure) ->
     scored = ScoredCells(candidates.keys, outputs, test.guess.at(candidates.keys))
     scored = scored if covered.all() else scored[covered]
     return LineUp(names, refusals, asked, everything, scored, 1 / candidates.chances[covered])
+
+
+def of_pool(test: RandomTest, pool: Pool) -> LineUp:
+    assert test.planned is not None
+    keys = test.planned.candidates.keys
+    places, is_there = found_in(keys, pool.rows)
+    if not is_there.all():
+        example = quoted(test.cells.named(keys[~is_there][0])[1])
+        raise InputError(
+            f"The predictions lack {(~is_there).sum():,} of the test's {count(len(keys), 'items')}, "
+            f"such as {example}.",
+            "Predict every item that the test was drawn from.",
+        )
+    items = ScoredCells(
+        keys, pool.outputs if len(keys) == len(pool.rows) else pool.outputs[:, places], np.zeros(len(keys))
+    )
+    asked = items[np.searchsorted(keys, test.keys)]
+    return LineUp(pool.names, {}, asked, np.ones(len(test.keys), bool), items, np.ones(len(keys)))
 
 
 def _only_tested(test: RandomTest, models: dict[str, Predictor]) -> bool:

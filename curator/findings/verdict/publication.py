@@ -18,7 +18,11 @@ def public_verdict(snapshot: Snapshot, minimums: Minimums | None) -> ModelVerdic
     """The current verdict, less what is about fewer than five people, and with no core but this one."""
     with snapshot.database.reading() as connection:
         stored = current_verdict(connection)
-    if stored is None or (verdict := ModelVerdict(**stored)).people < FEWEST_PEOPLE:
+    if stored is None:
+        return None
+    verdict = ModelVerdict(**stored)
+    # A pool's labels are about its items, whoever gave them.
+    if (verdict.answers if verdict.unit == "items" else verdict.people) < FEWEST_PEOPLE:
         return None
     core, groups = verdict.core, {name: verdict.groups[name] for name in verdict.publishable_groups}
     if core and not (core["publishable"] and minimums == Minimums.of(core["rank"])):
@@ -32,14 +36,14 @@ def public_verdict(snapshot: Snapshot, minimums: Minimums | None) -> ModelVerdic
     return replace(verdict, models=models, groups=groups, core=core, notes=notes)
 
 
-def publishable_parts(parts: Parts, answered: Ints) -> tuple[list[str], bool]:
+def publishable_parts(parts: Parts, answered: Ints, people: Ints) -> tuple[list[str], bool]:
     """The groups that may stand beside the total, largest first, and then whether the core may too.
 
     Published parts cut the answers into blocks that no figure tells apart. A further part is refused if the
     answers by which it differs from some union of blocks are those of fewer than five people, or if a block
     that it could help to single out is.
     """
-    people, members = answered >> 32, parts.members(cells_of(answered))
+    members = parts.members(cells_of(answered))
     blocks, admitted = np.zeros(len(people), np.int64), set()
     groups = 3 + np.argsort(-np.diff(members.indptr)[3:], kind="stable")
     for part in (*groups, 1):

@@ -6,9 +6,10 @@ import numpy as np
 import polars as pl
 
 from curator.data.predictions.cells import cells_of
+from curator.data.predictions.values import ValueRange
 from curator.data.readers.table import text_of
 from curator.errors import InputError
-from curator.findings.verdict.random_test import from_plan, planned_test
+from curator.findings.verdict.random_test import from_plan, from_pool, planned_test
 from curator.store.snapshot import Snapshot
 
 
@@ -24,8 +25,14 @@ def published_batches(snapshot: Snapshot, is_filtered: bool) -> Iterator[pl.Data
             "Give --part test with no rank, --repeats or --passive.",
         )
     planned = planned_test(snapshot)
-    test, tasks = from_plan(snapshot, planned, planned.figures["group"]), planned.tasks
-    users, items = cells_of(test.keys)
+    group, tasks = planned.figures["group"], planned.tasks
+    if planned.pool_draws:
+        scale = ValueRange.of(planned.values, planned.draws[-1].scale)
+        test = from_pool(snapshot, planned, group, scale, are_classes=True)
+        users, items = snapshot.rows_of_nums("users", tasks["user_num"].to_numpy()), test.keys
+    else:
+        test = from_plan(snapshot, planned, group)
+        users, items = cells_of(test.keys)
     has_words = test.scale.has_words
     rows = pl.DataFrame(
         {

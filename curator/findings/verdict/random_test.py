@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
+import polars as pl
 
 from curator.audit.groups import Grouping, grouping, suggested_groups
 from curator.campaign.form import answer_scales
@@ -14,6 +15,7 @@ from curator.data.predictions.frames import CandidateCells
 from curator.data.predictions.measures import Measure
 from curator.data.predictions.models import Predictor
 from curator.data.predictions.planned import PlannedTest
+from curator.data.predictions.pools import pool_cells
 from curator.data.predictions.values import PlainGuess, ValueRange, is_word, observed_values
 from curator.errors import InputError
 from curator.store.drawn_tests import tested_pairs
@@ -77,12 +79,89 @@ def from_plan(snapshot: Snapshot, planned: PlannedTest, group: str | None) -> Ra
         PlainGuess.of(training, observed[is_training]),
     )
     values = planned.values if scale.has_words else np.where(is_word(planned.values), np.nan, planned.values)
-    answered, notes = ~np.isnan(values), list[str]()
-    drawn = planned.drawn
+    answered, drawn = ~np.isnan(values), planned.drawn
     given, suspected = (
         _classings(snapshot, planned, group, training, guess) if 0 < answered.mean() < 1 else ({}, {})
     )
     response, classed_by = response_chances(answered, drawn.rounds, drawn.items, given, suspected)
+    candidates = planned.candidates
+    return RandomTest(
+        CellIds.of(snapshot),
+        training,
+        guess,
+        scale,
+        planned.keys,
+        values,
+        drawn.design(answered, response),
+        drawn.as_asked(answered),
+        lambda models, measure: candidates,
+        candidates.frame_size,
+        _notes(planned, answered, classed_by),
+        "planned",
+        planned,
+        classed_by,
+        warnings=list(_on_scales(snapshot, planned)),
+    )
+
+
+def from_pool(
+    snapshot: Snapshot, planned: PlannedTest, group: str | None, scale: ValueRange, are_classes: bool
+) -> RandomTest:
+    """Its items are the cells of one user, and nothing is known of them but the predictions."""
+    assert planned.pool_draws is not None
+    cells, draws, candidates = pool_cells(snapshot), planned.pool_draws, planned.candidates
+    training = SampleGraph("bipartite", *cells.shape, *np.zeros((2, 0), np.int32))
+    values, judged_against = _consensus(snapshot, planned, are_classes)
+    values = values if scale.has_words else np.where(is_word(values), np.nan, values)
+    answered, given = ~np.isnan(values), {}
+    if group is not None:
+        if (groups := grouping(snapshot, group)).side != "items":
+            raise InputError(
+                "A pool's groups are groups of items.", "Give --group an attribute of the items."
+            )
+        given = {group: _labels(groups, cells.shape[1])[planned.keys]}
+    disputed = {"disagreement": quartiles(planned.tasks["probability"].to_numpy())}
+    response, classed_by = response_chances(answered, planned.rounds, 0 * planned.keys, given, disputed)
+    return RandomTest(
+        cells,
+        training,
+        PlainGuess.of(training, np.zeros(0)),
+        scale,
+        planned.keys,
+        values,
+        draws.design(answered, response),
+        draws.as_asked(answered),
+        lambda models, measure: candidates,
+        candidates.frame_size,
+        [judged_against, *_notes(planned, answered, classed_by)],
+        "planned",
+        planned,
+        classed_by,
+        warnings=list(_on_scales(snapshot, planned)),
+    )
+
+
+def _consensus(snapshot: Snapshot, planned: PlannedTest, are_classes: bool) -> tuple[Floats, str]:
+    """For each item whose task was answered, the majority or the mean of all its labels."""
+    replies = pl.DataFrame({"item": planned.keys, "reply": planned.values}).with_row_index("place")
+    labels = pl.DataFrame({"item": snapshot.graph.items.astype(np.int64), "label": observed_values(snapshot)})
+    labels = labels.drop_nans().join(replies.drop_nans(), on="item").filter(pl.len().over("item") > 1)
+    if labels.is_empty() or planned.off_scale:
+        return planned.values, "Each item's one label is taken to be right."
+    if are_classes:
+        # The test's own reply breaks a tie.
+        votes = pl.len().over("item", "label") + 0.5 * (pl.col("label") == pl.col("reply"))
+        agreed = labels.sort(votes, "label").group_by("place").agg(pl.col("label").last())
+    else:
+        agreed = labels.filter(~is_word(labels["label"].to_numpy())).group_by("place").agg(pl.mean("label"))
+    values = planned.values.copy()
+    values[agreed["place"].to_numpy()] = agreed["label"].to_numpy()
+    how = "majority" if are_classes else "mean"
+    return values, f"The {how} of an item's labels is taken to be right: {len(agreed):,} have several."
+
+
+def _notes(planned: PlannedTest, answered: Mask, classed_by: list[str]) -> list[str]:
+    notes = []
     if answered.any() and not answered.all():
         among = f" with the same {' and '.join(classed_by)}" if classed_by else ""
         notes.append(
@@ -97,24 +176,7 @@ def from_plan(snapshot: Snapshot, planned: PlannedTest, group: str | None) -> Ra
         notes.append(
             f"This is the test that plan {planned.test_id} began. Tests of other cells are left out."
         )
-    candidates = planned.candidates
-    return RandomTest(
-        CellIds.of(snapshot),
-        training,
-        guess,
-        scale,
-        planned.keys,
-        values,
-        drawn.design(answered, response),
-        drawn.as_asked(answered),
-        lambda models, measure: candidates,
-        candidates.frame_size,
-        notes,
-        "planned",
-        planned,
-        classed_by,
-        warnings=list(_on_scales(snapshot, planned)),
-    )
+    return notes
 
 
 def _on_scales(snapshot: Snapshot, planned: PlannedTest) -> Iterator[str]:

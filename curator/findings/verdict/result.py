@@ -1,18 +1,18 @@
 """What `verdict` finds, and how it is said."""
 
-import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 import polars as pl
 
 from curator.compute.sampling import FEWEST_ANSWERS, FEWEST_PEOPLE
 from curator.data.predictions.frames import FrameFigures
 from curator.findings.verdict.figures import ModelFigures, PairFigures, PartFigures
+from curator.findings.verdict.standings import Standings, written, written_risk
 from curator.output.blocks import Block, Caution, Chart, Column, Headline, Row, Sentence, Table
 from curator.output.charts import interval_chart
-from curator.output.result import Result
+from curator.output.result import IF_PRESENT, Result
 from curator.text import count, percent, some
 
 _PLACE = {"kind": str, "part": str, "answers": int}
@@ -45,7 +45,7 @@ class CoreFigures(TypedDict):
     publishable: bool
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class ModelVerdict(Result):
     """Its fields are the JSON's. `risks` and `differences` hold the figures of every part as tables."""
 
@@ -54,8 +54,12 @@ class ModelVerdict(Result):
     too_few: str | None
     models: dict[str, ModelFigures]
     pairs: list[PairFigures]
+    mean: ModelFigures | None = field(default=None, metadata=IF_PRESENT)
     best: str | None
     contenders: list[str]
+    more_answers: int | None
+    tolerance: float | None  # in a race
+    unit: Literal["cells", "items"]
     design: str
     rounds: int
     response_classes: list[str]
@@ -98,11 +102,41 @@ class ModelVerdict(Result):
 
     def blocks(self) -> Iterator[Block]:
         yield from map(Caution, self._cautions())
-        yield from map(Headline, self._headlines())
-        if self.answers_used:
+        standings = self._standings
+        if standings is None or self.mean:
+            yield from map(Headline, self._headlines())
+        if standings:
+            yield from standings.blocks()
+            yield from [] if self.mean else [self._leaders_by_part()]
+        elif self.answers_used and not self.mean:
             yield from self._tables()
             yield from self._charts()
         yield from map(Sentence, (*self._on_passive(), *self._on_parts(), *self._grounds()))
+
+    @property
+    def _standings(self) -> Standings | None:
+        runners = {name: own["mean"] for name, own in self.groups.items()} if self.mean else self.models
+        contenders = [name for name in self.contenders if name in runners]
+        if (
+            self.too_few
+            or contenders[:1] != self.contenders[:1]
+            or not any("behind" in own for own in runners.values())
+        ):
+            return None
+        noun, race = (
+            "group" if self.mean else "model",
+            (self.best, contenders, self.more_answers, self.tolerance or 0),
+        )
+        return Standings(noun, runners, *race, self.measure, self._interval)
+
+    def _leaders_by_part(self) -> Table:
+        columns = [
+            Column(self.unit.capitalize(), "part"),
+            Column("Answers", "answers"),
+            Column("Best", "best", is_text=True),
+            Column("Contenders", lambda part: some(part["contenders"], 3), is_text=True),
+        ]
+        return Table("Parts", columns, [{"part": name, **own} for _, name, own in self._parts])
 
     @property
     def _parts(self) -> list[tuple[str, str, PartFigures]]:
@@ -125,9 +159,8 @@ class ModelVerdict(Result):
                 yield f"{name} is not judged: {why}"
             if own.get("looks_trained"):
                 yield (
-                    f"{name} looks trained on the test's answers, so its figures flatter it and it "
-                    "cannot win. "
-                    "Train it on what `curator dump` writes, which leaves them out, or draw a new test with "
+                    f"{name} looks trained on the test's answers, so it cannot win. Train it on what "
+                    "`curator dump` writes, which leaves them out, or draw a new test with "
                     "`curator plan test --afresh`."
                 )
         yield from self.warnings
@@ -135,7 +168,7 @@ class ModelVerdict(Result):
     def _headlines(self) -> list[str]:
         """The leader against each other model, or a lone model's figure."""
         known = {name: at for name, own in self.models.items() if (at := own["estimate"]) is not None}
-        if not known:
+        if not self.answers_used or not (known or self.mean):
             why = (
                 "None of them lies in a model's list"
                 if self.answers
@@ -146,6 +179,8 @@ class ModelVerdict(Result):
             return [
                 f"Nothing can be said from {count(self.answers_used, 'answers')}: {_NEEDED[self.too_few]}."
             ]
+        if self.mean:
+            return [f"The mean answer is {self._with_interval(self.mean)}."]
         honest = [name for name in known if not self.models[name].get("looks_trained")]
         leader = (max if self.higher_is_better else min)(honest or known, key=known.__getitem__)
         pairs = [
@@ -153,9 +188,15 @@ class ModelVerdict(Result):
         ]
         if pairs:
             return list(map(self._comparison, pairs))
-        estimate, interval = written_risk(self.models[leader])
-        within = "with no interval" if self.models[leader]["low"] is None else f"{self._interval} {interval}"
-        return [f"The {self.measure} of {leader} is {estimate} ({within})."]
+        return [f"The {self.measure} of {leader} is {self._with_interval(self.models[leader])}."]
+
+    def _with_interval(self, own: ModelFigures) -> str:
+        estimate, interval = written_risk(own)
+        return (
+            f"{estimate} (with no interval)"
+            if own["low"] is None
+            else f"{estimate} ({self._interval} {interval})"
+        )
 
     def _comparison(self, pair: PairFigures) -> str:
         a, b = pair["a"], pair["b"]
@@ -182,7 +223,7 @@ class ModelVerdict(Result):
         ]
         if any(own.get("passive") is not None for own in self.models.values()):
             columns.append(
-                Column("Passive test", lambda row: _written(row["passive"], row["low"], row["high"])[0])
+                Column("Passive test", lambda row: written(row["passive"], row["low"], row["high"])[0])
             )
         yield Table("Models", columns, [{"model": name, **own} for name, own in self.models.items()])
         if len(self.pairs) > 1:
@@ -193,7 +234,11 @@ class ModelVerdict(Result):
                 Column("Verdict", _outcome, is_text=True),
             ]
             yield Table("Pairs", columns, self.pairs)
-        columns = [Column("Cells", "part"), Column("Answers", "answers"), *map(_risk_column, self.models)]
+        columns = [
+            Column(self.unit.capitalize(), "part"),
+            Column("Answers", "answers"),
+            *map(_risk_column, self.models),
+        ]
         if self.pairs:
             columns.append(Column("Verdict", _outcome_in_part, is_text=True))
         yield Table("Parts", columns, [{"part": name, **own} for _, name, own in self._parts])
@@ -245,7 +290,7 @@ class ModelVerdict(Result):
         overall = {(pair["a"], pair["b"]): pair["difference"] or 0 for pair in self.pairs}
         for _, name, own in parts:
             for pair in own["pairs"]:
-                if pair["settled"] and (pair["difference"] or 0) * overall[pair["a"], pair["b"]] < 0:
+                if pair["settled"] and (pair["difference"] or 0) * overall.get((pair["a"], pair["b"]), 0) < 0:
                     yield (
                         f"For {name} the order is the other way round: {pair['better']} is better than "
                         f"{_worse(pair)}."
@@ -259,15 +304,19 @@ class ModelVerdict(Result):
     def _grounds(self) -> Iterator[str]:
         text = f"This rests on {count(self.answers, 'answers')} {_DRAWN[self.design]}."
         if frame := self.frame:
-            cells = ("about " if frame["candidates"] else "") + count(frame["cells"], "unobserved cells")
-            text += (
-                f" It speaks for {cells}, and not for the other {percent(frame['outside_share'])} of the "
-                "domain."
+            cells = ("about " if frame["candidates"] else "") + count(
+                frame["cells"], "unobserved cells" if self.unit == "cells" else "items"
             )
+            rest = (
+                f", and not for the other {percent(share)} of the domain"
+                if (share := frame["outside_share"])
+                else ""
+            )
+            text += f" It speaks for {cells}{rest}."
         yield text + (
             f" The core is that of rank {self.core['rank']}, without the test." if self.core else ""
         )
-        if self.pairs and not self.too_few:
+        if self.pairs and not self.too_few and self.tolerance is None:
             yield (
                 f"A difference's interval allows for the {self.models_tried} models tried on this "
                 "test, and for "
@@ -284,7 +333,9 @@ class ModelVerdict(Result):
 
     def _whatever_is_missing(self) -> Iterator[str]:
         pairs: list[Row] = [pair for pair in self.pairs if pair["settling_low"] is not None]
-        shown: list[Row] = pairs or [own for own in self.models.values() if own["low"] is not None]
+        shown: list[Row] = pairs or [
+            own for own in (*self.models.values(), self.mean) if own and own["low"] is not None
+        ]
         if shown and shown[0]["lowest"] is None:
             yield "Predict the unanswered tasks too, for a range that needs no such assumption."
         elif len(pairs) > 1:
@@ -293,29 +344,14 @@ class ModelVerdict(Result):
         elif pairs:
             pair = pairs[0]
             ends = min(pair["lowest"], pair["settling_low"]), max(pair["highest"], pair["settling_high"])
-            yield f"Whatever the missing answers were, {_named(pair)} lies from {_written(0, *ends)[1]}."
+            yield f"Whatever the missing answers were, {_named(pair)} lies from {written(0, *ends)[1]}."
         elif len(shown) == 1:
-            span = _written(0, shown[0]["lowest"], shown[0]["highest"])[1]
+            span = written(0, shown[0]["lowest"], shown[0]["highest"])[1]
             yield f"Whatever the missing answers were, the {self.measure} lies from {span}."
 
 
-def _written(value: float | None, low: float | None, high: float | None) -> tuple[str, str]:
-    """A figure and its interval, to the digits that the interval's width supports."""
-    if value is None or low is None or high is None:
-        return "-" if value is None else f"{value:.3g}", "-"
-    digits = min(max(1 - math.floor(math.log10(high - low)), 0), 12) if high > low else 4
-    # An end that decides a verdict is never rounded to zero.
-    while digits < 12 and any(end and not round(end, digits) for end in (low, high)):
-        digits += 1
-    return f"{value:z,.{digits}f}", f"{low:z,.{digits}f} to {high:z,.{digits}f}"
-
-
-def written_risk(own: Row) -> tuple[str, str]:
-    return _written(own["estimate"], own["low"], own["high"])
-
-
 def _written_difference(pair: Row) -> tuple[str, str]:
-    return _written(pair["difference"], pair["settling_low"], pair["settling_high"])
+    return written(pair["difference"], pair["settling_low"], pair["settling_high"])
 
 
 def _named(pair: Row) -> str:

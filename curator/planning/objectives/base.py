@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from curator.planning.context import PlanContext
     from curator.planning.plan import Plan
     from curator.planning.request import Request
+    from curator.store.snapshot import Snapshot
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,10 @@ class Objective(ABC):
     def clashes(self, request: "Request") -> Iterable[tuple[str, str]]:
         """What is wrong with the options taken together, and the next step."""
         return ()
+
+    def with_people(self, snapshot: "Snapshot", request: "Request") -> "Snapshot":
+        """The data, once it has whoever this objective asks where nobody is listed."""
+        return snapshot
 
     def pose(self, context: "PlanContext") -> Problem:
         """The context's problem, with whatever else this objective needs to know."""

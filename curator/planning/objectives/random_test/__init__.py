@@ -15,6 +15,7 @@ from curator.compute.sampling.draws import draw
 from curator.data.predictions.cells import cells_of
 from curator.data.predictions.frames import frame_figures
 from curator.data.predictions.planned import keys_in_nums
+from curator.data.predictions.pools import pool_tables, read_pool
 from curator.data.predictions.sources import named_sources
 from curator.errors import InputError
 from curator.files import apart_from, written_whole
@@ -22,12 +23,14 @@ from curator.output.blocks import Block
 from curator.planning.check import Checked
 from curator.planning.effort import Effort
 from curator.planning.objectives.base import Description, Objective
-from curator.planning.objectives.random_test.figures import DrawFigures, GroupMargin
+from curator.planning.objectives.random_test.figures import DrawFigures, GroupMargin, reasons_for
+from curator.planning.objectives.random_test.pool import PoolRound, draw_round, with_anyone
 from curator.planning.objectives.random_test.size import Drawing, prepare_drawing
 from curator.planning.problem import Pairs, Problem, Solution, Solved
 from curator.store import drawn_tests
 from curator.store.database import Connection
 from curator.store.drawn_tests import StoredFrame
+from curator.store.snapshot import Snapshot, load_snapshot
 from curator.store.sources import source_files
 
 if TYPE_CHECKING:
@@ -46,38 +49,56 @@ class RandomTestObjective(Objective):
         options = request.options
         if options["budget"] is not None and options["margin"] is not None:
             yield "Both --budget and --margin are given.", "Give one: what you can spend, or what you need."
-        if options["budget"] is None and options["margin"] is None and options["candidates"] is None:
-            yield "`plan test` needs a size.", "Give --budget B, or --margin M to find the budget for it."
         if options["candidates"] is not None and options["predictions"] is not None:
             yield "--candidates comes before there are predictions.", "Give one now, and the other next time."
 
+    def with_people(self, snapshot: Snapshot, request: "Request") -> Snapshot:
+        sources = named_sources(request.options["predictions"])
+        is_unstaffed = snapshot.graph.num_items and not snapshot.graph.num_users
+        return with_anyone(snapshot) if is_unstaffed and pool_tables(sources, snapshot) else snapshot
+
     def pose(self, context: "PlanContext") -> Problem:
-        return replace(context.problem, details=prepare_drawing(context))
+        options = context.request.options
+        # Each round has random numbers of its own, though the seed is the same.
+        random = np.random.default_rng([options["seed"], context.history.ever_sent])
+        pool = read_pool(named_sources(options["predictions"]), context.snapshot)
+        drawing = draw_round(context, pool, random) if pool else prepare_drawing(context, random)
+        return replace(context.problem, details=drawing)
 
     def solve(self, problem: Problem, effort: Effort) -> Solved:
-        drawing: Drawing = problem.details
-        if drawing.chances is None:
+        drawing: Drawing | PoolRound | None = problem.details
+        if isinstance(drawing, PoolRound):
+            return Solved(Solution(drawing.tasks))
+        if drawing is None or drawing.chances is None:
             return Solved(Solution())
         places = draw(drawing.chances, drawing.limits, drawing.random)
         return Solved(Solution(Pairs(*cells_of(drawing.field.candidates.keys[places])), details=places))
 
     def describe(self, context: "PlanContext", plan: Checked) -> Description:
-        return _describe(context, plan.problem.details, plan.solution.details)
+        if isinstance(drawing := plan.problem.details, PoolRound):
+            return drawing.description(context, _storable(context))
+        return _describe(context, drawing, plan.solution.details)
 
     def blocks(self, plan: "Plan") -> Iterable[Block]:
         own: DrawFigures = plan.details
         return own.blocks(plan)
 
     def next_options(self, last: "Plan", answers: int) -> dict[str, Any] | str:
-        """Enough tasks for the answers that the round was sized for, at the response that it had."""
+        """Enough tasks for the answers that the round was sized for, at the response that it had.
+
+        A race goes on in growing rounds until it has a best.
+        """
         own: DrawFigures = last.details
-        if (missing := own.expected_answers - answers) <= ENOUGH_SHORT * own.expected_answers:
+        missing, is_race = own.expected_answers - answers, own.tolerance is not None
+        if not is_race and missing <= ENOUGH_SHORT * own.expected_answers:
             return "The test has the answers that it was planned for. `curator verdict` says what they show."
         if own.models and "predictions" not in last.options:
             raise InputError(
                 "The test's models were given in memory, so they cannot be read again.",
                 'Draw the next round with plan("test", budget=..., predictions=...).',
             )
+        if is_race:
+            return _end_of_race(last) or last.options | {"budget": None, "margin": None, "afresh": None}
         tasks = math.ceil(missing * last.size / max(answers, 0.2 * last.size))
         budget = tasks if last.cost is None else last.cost * tasks / last.size
         return last.options | {"budget": budget, "margin": None, "afresh": None}
@@ -89,6 +110,24 @@ class RandomTestObjective(Objective):
             "Draw again with `curator plan test`, and --forbid or --available. A task that is left "
             "unanswered counts as non-response.",
         )
+
+
+def _end_of_race(last: "Plan") -> str | None:
+    from curator.findings.verdict.judgement import VerdictRequest, judge
+
+    verdict = judge(load_snapshot(last._database), VerdictRequest(last.options.get("predictions", {})))
+    if verdict.best is not None:
+        return f"{verdict.best} is the best. `curator verdict` shows the race."
+    if len(verdict.groups if verdict.mean else verdict.models) > 1:
+        return None
+    (lone,) = [verdict.mean] if verdict.mean else verdict.models.values()
+    if (
+        lone["low"] is not None
+        and lone["high"] is not None
+        and lone["high"] - lone["low"] <= 2 * (verdict.tolerance or 0)
+    ):
+        return f"The {verdict.measure} is known to within the tolerance. `curator verdict` gives it."
+    return None
 
 
 def _describe(context: "PlanContext", drawing: Drawing, places: Ints | None) -> Description:
@@ -124,19 +163,10 @@ def _describe(context: "PlanContext", drawing: Drawing, places: Ints | None) -> 
 
     def store(connection: Connection, plan_id: int) -> None:
         test_id = field.earlier.test_id if field.earlier else plan_id
-        drawn_tests.save_draw(
-            connection, plan_id, test_id, StoredFrame(keys, field.spoken_for.chances, lists, levels)
-        )
-        drawn_tests.save_probabilities(connection, plan_id, tasks)
+        frame = StoredFrame(keys, field.spoken_for.chances, lists, levels)
+        drawn_tests.save_draw(connection, plan_id, test_id, frame, tasks)
 
-    reasons = pl.Series(
-        [
-            f"drawn at random for a test, with a chance of 1 in {1 / each:,.0f}"
-            for each in tasks["probability"]
-        ],
-        dtype=pl.String,
-    )
-    return Description(figures, reasons, options, store=store)
+    return Description(figures, reasons_for(tasks["probability"]), options, store=store)
 
 
 def _figures(context: "PlanContext", drawing: Drawing, places: Ints | None) -> DrawFigures:
@@ -164,6 +194,7 @@ def _figures(context: "PlanContext", drawing: Drawing, places: Ints | None) -> D
         ),
         candidates_file=options["candidates"] and str(options["candidates"]),
         group_margins={} if places is None else _by_group(context, drawing, places),
+        tolerance=framer.tolerance,
         notes=(*context.notes, *(note for model in framer.models.values() for note in model.notes)),
     )
 

@@ -1,11 +1,14 @@
 """A drawn test's figures, and how they are said."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
+import polars as pl
+
 from curator.compute.sampling import FEWEST_ANSWERS
 from curator.data.predictions.frames import FrameFigures
+from curator.data.predictions.losses import loss_named
 from curator.output.blocks import Block, Caution, Column, Headline, Sentence, Table
 from curator.planning.effect import Number
 from curator.text import count, percent, some
@@ -41,12 +44,18 @@ class DrawFigures:
     candidates_file: str | None
     group_margins: dict[str, GroupMargin]
     notes: tuple[str, ...]
+    tolerance: float | None = None  # in a race
+    unit: Literal["cells", "items"] = "cells"
     # A test aims at no core.
     rank: None = None
     min_per_user: int = 0
     min_per_item: int = 0
     gain: int = 0
     recruits: int = 0
+
+    @property
+    def is_of_answers(self) -> bool:
+        return loss_named(self.loss)[0].judges == "answers"
 
     def blocks(self, plan: "Plan") -> Iterator[Block]:
         if self.candidates_file:
@@ -71,7 +80,9 @@ class DrawFigures:
 
     def _headline(self, plan: "Plan") -> Iterator[str]:
         models, what = self.models, f"{plan.size_in_words}, drawn at random"
-        if len(models) > 1:
+        if self.is_of_answers:
+            yield f"{what}, will show what people say on average."
+        elif len(models) > 1:
             names = (
                 f"{', '.join(models[:-1])} and {models[-1]}"
                 if len(models) < 5
@@ -88,6 +99,8 @@ class DrawFigures:
     def _margin(self, plan: "Plan") -> Iterator[str]:
         if self.expected_answers + self.earlier_answers < FEWEST_ANSWERS:
             yield f"That is too few for an interval, which needs {FEWEST_ANSWERS} answers."
+        elif self.tolerance is not None and len(self.models) > 1:
+            yield "Once the answers are in, `curator plan next` draws another round, until there is a best."
         elif self.margin is not None:
             what = {0: "a plain model's", 1: "its", 2: "the difference in"}.get(
                 len(self.models), "each difference in"
@@ -118,6 +131,16 @@ class DrawFigures:
         yield Table("Groups", columns, rows, shown=12, private=True)
 
     def _frame(self) -> str:
+        if self.unit == "items":
+            text, share = (
+                f"The test speaks for {count(self.frame['cells'], 'items')}.",
+                self.frame["outside_share"],
+            )
+            return (
+                f"{text} The other {percent(share)} have a label, no prediction or nobody to ask."
+                if share
+                else text
+            )
         cells = ("about " if self.frame["candidates"] else "") + count(self.frame["cells"], "cells")
         causes = "observed already or outside the limits"
         if self.models:
@@ -127,3 +150,8 @@ class DrawFigures:
             f"The test speaks for {cells}. The other {percent(self.frame['outside_share'])} of the domain "
             f"is {causes}."
         )
+
+
+def reasons_for(probabilities: Iterable[float]) -> pl.Series:
+    reasons = [f"drawn at random for a test, with a chance of 1 in {1 / each:,.0f}" for each in probabilities]
+    return pl.Series(reasons, dtype=pl.String)

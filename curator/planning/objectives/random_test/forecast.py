@@ -1,11 +1,10 @@
 """How wide the intervals should be, before anyone is asked."""
 
-from itertools import combinations
-
 import numpy as np
 from scipy.special import ndtri
 
 from curator.compute.graph.sample import Floats, Ints, Mask
+from curator.compute.sampling.races import MOST_PAIRED, pairs_of
 from curator.data.predictions.measures import Measure
 from curator.data.predictions.models import all_predict
 from curator.data.predictions.values import PlainGuess, is_word
@@ -102,7 +101,7 @@ class Forecast:
 
     def _clues(self, keys: Ints, outputs: Floats) -> Floats:
         told = outputs if self._measure.top else self._measure.scale.clipped(outputs)
-        return np.column_stack([np.ones(len(keys)), self._guess.at(keys), *told])
+        return np.column_stack([np.ones(len(keys)), self._guess.at(keys), *told[:MOST_PAIRED]])
 
     def _likely(self, keys: Ints, outputs: Floats) -> Floats:
         return self._guess.at(keys) if self._weights is None else self._clues(keys, outputs) @ self._weights
@@ -127,4 +126,6 @@ class Forecast:
             )
             outputs = measure.outputs(plain[None])
         losses = measure.of(measure.truths(values), outputs)
-        return np.array([a - b for a, b in combinations(losses, 2)]) if len(losses) > 1 else losses
+        if len(losses) < 2 or measure.loss.judges == "answers":
+            return losses[:1]
+        return np.subtract(*losses[pairs_of(len(losses)).T])

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from curator.compute.graph.sample import SIDES, Floats, Ints, distinct
+from curator.compute.sampling.races import MOST_PAIRED
 from curator.data.predictions.cells import CellIds, cells_of, found_in
 from curator.data.predictions.frames import Block, CandidateCells, CellFrame
 from curator.data.predictions.lists import has_list, list_weights, top_cells
@@ -62,7 +63,9 @@ class Framer:
         snapshot, options = context.snapshot, context.request.options
         self._context, self.cells = context, CellIds.of(snapshot)
         self.latest = PlannedTest.latest(snapshot)
-        self._earlier = None if options["afresh"] else self.latest
+        self._earlier = (
+            None if options["afresh"] or not self.latest or self.latest.pool_draws else self.latest
+        )
         before = self._earlier.figures if self._earlier else {}
         loss, relevant = options["loss"] or before.get("loss"), options["relevant"]
         if relevant is None and loss and loss_named(loss)[0].judges == "lists":
@@ -74,7 +77,14 @@ class Framer:
         scale = ValueRange.of(values, self.latest.draws[-1].scale if self.latest else None)
         self.measure: Measure = measure_named(loss, scale, relevant, self.cells.kind, planned=True)
         self.models: dict[str, Predictor] = read_models(sources, self.cells, self.measure, lambda: None)
+        self.tolerance = before.get("tolerance") if options["tolerance"] is None else options["tolerance"]
+        if self.tolerance is None and len(self.models) > MOST_PAIRED:
+            self.tolerance = 0.0
         self._frame = _allowed(context, self.cells)
+
+    @property
+    def earlier_answers(self) -> int:
+        return self._earlier.answers if self._earlier else 0
 
     def field(self, tasks: float, random: np.random.Generator) -> DrawField:
         """With enough candidates for about so many tasks."""

@@ -9,9 +9,12 @@ import numpy as np
 
 from curator.compute.graph.sample import SIDES, Floats
 from curator.compute.sampling.draws import DrawLimits, DrawSide, TooLittle, draw_chances, wanted_shape
+from curator.compute.sampling.races import aimed_chances
 from curator.data.predictions.cells import cells_of
 from curator.data.predictions.frames import CANDIDATES_PER_TASK
+from curator.data.predictions.models import all_predict
 from curator.errors import InputError, NoPlanError
+from curator.planning.objectives.random_test.aim import apart_from, budget_for_round, standing_of
 from curator.planning.objectives.random_test.forecast import Forecast
 from curator.planning.objectives.random_test.frame import DrawField, Framer
 from curator.planning.problem import Pairs
@@ -60,25 +63,52 @@ class Drawing:
         field, limits = self.field, self.limits
         if (spend := limits.spendable(budget)) < max(limits.costs.min(), 1e-9) and limits.costs.any():
             raise TooLittle(limits.costs.max())
-        aim = self.framer.measure.disagreement(field.outputs)
+        aim = self._aim(spend / max(limits.costs.mean(), 1))
         shape = wanted_shape(aim, 1 / field.candidates.chances, limits.costs * self.response)
         return replace(self, budget=budget, chances=draw_chances(shape, limits, spend))
 
+    def _aim(self, tasks: float) -> Floats:
+        """In a race it is at what still parts the leaders, and else at all the models alike."""
+        field, measure, tolerance = self.field, self.framer.measure, self.framer.tolerance
+        if tolerance is None or len(field.outputs) < 2 or measure.loss.judges == "answers":
+            return measure.disagreement(field.outputs)
+        asked, answers, weights = field.earlier_outputs, np.zeros(0), np.zeros(0)
+        if earlier := field.earlier:
+            heard = ~np.isnan(measure.truths(earlier.values)) & all_predict(asked)
+            weights = (
+                earlier.drawn.design(heard, np.ones(len(heard))).weights[heard] if heard.any() else weights
+            )
+            asked, answers = asked[:, heard], earlier.values[heard]
+        standing, none = (
+            standing_of(measure, field.outputs, asked, answers, weights),
+            np.zeros(len(field.candidates)),
+        )
+        return aimed_chances(
+            apart_from(measure, field.outputs, standing.leader), standing, tolerance, none, none == 0, tasks
+        )
 
-def prepare_drawing(context: "PlanContext") -> Drawing:
+
+def prepare_drawing(context: "PlanContext", random: np.random.Generator) -> Drawing:
     options, problem, framer = context.request.options, context.problem, Framer(context)
-    # Each round has random numbers of its own, though the seed is the same.
-    random = np.random.default_rng([options["seed"], context.history.ever_sent])
     price = max(problem.rules.user_costs.mean() + problem.rules.item_costs.mean(), 1)
-    drawing = _unsized(context, framer, (problem.budget or 0) / price, random)
+    budget = problem.budget
+    if budget is None and options["margin"] is None and options["candidates"] is None:
+        if framer.tolerance is None:
+            raise InputError(
+                "`plan test` needs a size.", "Give --budget B, or --margin M to find the budget for it."
+            )
+        budget = budget_for_round(problem, framer.earlier_answers, price)
+    drawing = _unsized(context, framer, (budget or 0) / price, random)
     if options["candidates"] is not None:
         return drawing
     try:
-        if problem.budget is not None:
-            drawing = drawing.with_budget(problem.budget)
+        if budget is not None:
+            drawing = drawing.with_budget(budget)
         else:
             drawing = _for_margin(drawing, options["margin"] or 0)
     except TooLittle as lack:
+        if context.last:  # The next round is then no round.
+            return drawing
         least = math.ceil(lack.needed + drawing.limits.slack)
         if options["min_per_group"]:
             cause, limit = (
