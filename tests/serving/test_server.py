@@ -27,7 +27,8 @@ def test_long_headers_are_refused_before_they_end(server):
         assert server.http.get(server.urls["bob"], headers={"Cookie": "a" * 20_000}).status_code == 200
 
 
-def test_each_viewer_of_the_private_page_gets_their_own_groups(project):
+def test_each_viewer_of_the_private_page_gets_their_own_groups(project, monkeypatch):
+    monkeypatch.setattr("curator.campaign.serving.organiser_routes.PATIENCE_SECONDS", 25)
     describe(project, "users", id=["ann", "bob", "007", "NA"], age=["Young", "Old", "Young", "Old"])
     with running(project) as server, ThreadPoolExecutor(6) as viewers:
 
