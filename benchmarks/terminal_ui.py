@@ -131,7 +131,7 @@ def time_keys_while_solving(terminal: Terminal) -> list[float]:
     """From the start of a search at rank 10 until ten keys after its process has ended."""
     terminal.press("r", "Assume a rank")
     terminal.press("10\r", "at rank 10 ")
-    terminal.press("5", "Objective")
+    terminal.press("5", "Goal")
     terminal.press("\r", "x stop", after=1)
     terminal.press("1", "cannot be validated")
     times, solving, app = [], [], psutil.Process(terminal.process.pid)

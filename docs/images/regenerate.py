@@ -8,9 +8,7 @@ from pathlib import Path
 
 from picture import lines_of, picture
 
-from curator import Project
-from curator_datasets.contest import PROJECT, hold_contest
-from curator_datasets.demo import BUDGET, GROUP, RANK, ROUNDS, fill
+from curator_datasets.demo import make_demo
 from curator_tui.app import CuratorApp
 from curator_tui.desk import Desk
 
@@ -19,24 +17,17 @@ SIZE = (132, 41)
 # Each picture's name, the keys that lead on to it, and what it shows.
 PICTURES = (
     ("coverage", [], "Coverage at rank 10: the headline, four shares, two charts and a map of the matrix"),
-    ("groups", ["2", "b", "b"], "Coverage of each genre, the worst first"),
+    ("groups", ["2"], "Each region's coverage and the books it was not heard on, the worst first"),
     ("worlds", ["4"], "Possible worlds agree inside the core and disagree outside it"),
-    ("plan", ["5"], "A plan's form, its gain and bound, each region before and after, and its tasks"),
+    ("plan", ["5"], "A plan's form, what it gains, and its tasks"),
+    ("verdict", ["9"], "Two models' true risks and their difference, with intervals"),
 )
-VERDICT = (("verdict", ["9"], "Two models' true risks and their difference, with intervals"),)
 
 
-def make_project(path: Path) -> None:
-    project = Project(path)
-    fill(project)
-    project.worlds(RANK, worlds=50)
-    project.plan("grow", rank=RANK, budget=BUDGET, group=GROUP, response_rate=0.8, rounds=ROUNDS)
-
-
-async def draw(path: Path, pictures: tuple[tuple[str, list[str], str], ...]) -> None:
+async def draw(path: Path) -> None:
     app = CuratorApp(Desk(path))
     async with app.run_test(size=SIZE) as pilot:
-        for name, keys, title in pictures:
+        for name, keys, title in PICTURES:
             for key in ["", *keys]:
                 await pilot.press(*key)
                 await pilot.pause(0.5)
@@ -49,10 +40,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         os.environ["CURATOR_CONFIG"] = folder
         os.environ.pop("NO_COLOR", None)
-        make_project(Path("demo.duckdb"))
-        asyncio.run(draw(Path("demo.duckdb"), PICTURES))
-        fill(tested := Project())
-        asyncio.run(draw(hold_contest(tested, Path("demo-test"), RANK).folder / PROJECT, VERDICT))
+        asyncio.run(draw(make_demo(Path()).project_file))
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import accumulate
 from typing import Any, ClassVar
 
 from rich.cells import cell_len
@@ -31,6 +32,7 @@ from .table import TableView
 FRAME = 3  # a panel's borders and its headings
 LEAST_LINES, CHART_LINES = 8, 12
 LEAST_CHART_WIDTH, LEAST_TEXT_WIDTH, MOST_TEXT_WIDTH = 50, 16, 90
+MOST_TAB_WIDTH = 28
 MEASURED_ROWS = 200
 
 
@@ -203,28 +205,34 @@ class FigureTabs(DrawnWidget):
     current = 0
 
     def draw(self, width: int, height: int) -> list[Strip]:
-        pieces = [
-            (f" {name} ", "primary bold" if place == self.current else "muted")
-            for place, name in enumerate(self._fitted())
+        return [
+            self.line(
+                *(
+                    (name, "primary bold" if place == self.current else "muted")
+                    for place, name in self._fitted()
+                )
+            )
         ]
-        return [self.line(*pieces)]
 
     async def on_click(self, event: events.Click) -> None:
         x = event.x
-        for place, name in enumerate(self._fitted()):
-            if 0 <= x < cell_len(name) + 2 and isinstance(self.parent, ResultView):
+        for place, name in self._fitted():
+            if 0 <= x < cell_len(name) and isinstance(self.parent, ResultView):
                 self.parent.choose(place)
-            x -= cell_len(name) + 2
+            x -= cell_len(name)
 
-    def _fitted(self) -> list[str]:
-        for most in range(40, 2, -1):
-            names = [
-                ("▸" if place == self.current else "·") + " " + brief(name, most)
-                for place, name in enumerate(self.names)
-            ]
-            if sum(cell_len(name) + 2 for name in names) <= self.size.width:
-                break
-        return names
+    def _fitted(self) -> list[tuple[int, str]]:
+        """All of them if they fit, and else the current one and those after it."""
+        tabs = [
+            (place, f" {'▸' if place == self.current else '·'} {brief(name, MOST_TAB_WIDTH)} ")
+            for place, name in enumerate(self.names)
+        ]
+        if sum(cell_len(name) for _, name in tabs) <= self.size.width:
+            return tabs
+        tabs = tabs[self.current :] + tabs[: self.current]
+        ends = accumulate(cell_len(name) for _, name in tabs)
+        fitting = min(len(tabs) - 1, max(1, sum(end <= self.size.width - len(" +99 more") for end in ends)))
+        return [*tabs[:fitting], (tabs[fitting][0], f" +{len(tabs) - fitting} more")]
 
 
 class ResultView(Vertical):
