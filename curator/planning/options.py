@@ -249,7 +249,7 @@ OBJECTIVES = {
                 "most gain, in rounds",
                 "Spend a total in rounds that learn how many answer. The safe choice.",
                 "total_budget",
-                ("later_budget", "response_rate", "dropout"),
+                ("later_budget", "response_rate", "dropout", "group_floor", "min_per_group"),
             ),
             Goal(
                 "most gain, in one round",

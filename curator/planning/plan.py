@@ -91,7 +91,8 @@ class Plan(PlanFigures, Result):
     @property
     def is_staged(self) -> bool:
         """Whether `plan next` spends a total budget, where otherwise it finishes what was promised."""
-        return self.budget_left is not None or {"budget", "total_budget"} <= self._options.keys()
+        has_more = self.traits.chooses_nodes and {"budget", "total_budget"} <= self._options.keys()
+        return has_more or self.budget_left is not None
 
     @property
     def effect(self) -> Effect | None:

@@ -1,9 +1,15 @@
 """Compiled loops over adjacency arrays."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from curator.compute.compiled import compiled
-from curator.compute.graph.sample import Ints, Mask
+
+if TYPE_CHECKING:
+    from curator.compute.graph.sample import Ints, Mask
 
 
 @compiled()

@@ -89,7 +89,7 @@ class Objective(ABC):
 
         Unless an objective knows better, it is the same again, with the part of a budget that got no answer.
         """
-        options = last.options
+        options = last.options | {"pin": None}
         if "budget" not in options:
             return options
         if answers >= last.size:
