@@ -134,7 +134,7 @@ def budgets(
         else len(history.paid)
     )
     left = prices.units(max(0, total - spent))
-    if spent:
+    if spent and budget is not None:
         notes.append(
             f"Of the campaign's budget of {amount(total)}, earlier rounds have taken {amount(spent)}."
         )

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 
 from curator.files import apart_from, written_whole
 from curator.options import flag
-from curator.output.blocks import Block, Caution, Chart, Column, Headline, NextStep, Table, plain
+from curator.output.blocks import Block, Caution, Chart, Column, Headline, NextStep, Sentence, Table, plain
 from curator.output.charts import ResultChart, bar_chart
 from curator.output.result import IF_PRESENT, INLINE, Result, as_json
 from curator.planning.effect import Effect, Number, Workload
@@ -137,8 +137,8 @@ class Plan(PlanFigures, Result):
             yield Caution(self.caution)
         yield from objective_named(self.objective).blocks(self)
         if self.size and self._database.path is not None:
-            purpose = f"Stored as plan {self.plan_id}. Next"
-            yield NextStep("export", {"format": "xlsx", "out": "tasks.xlsx"}, purpose=purpose)
+            yield Sentence(f"It is stored as plan {self.plan_id}.", private=True)
+            yield NextStep("export", {"format": "xlsx", "out": "tasks.xlsx"})
 
     @property
     def lead(self) -> list[Block]:

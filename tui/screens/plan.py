@@ -250,7 +250,7 @@ class PlanScreen(Page):
                 self.form.adopt(found)
             self._sent_plan = min(self._sent_plan, found.plan_id - 1)
             finish(found)
-            self.action_view(self.result.shown)
+            self.action_view(VIEWS[0] if found.campaign else self.result.shown)
             self.app.reload()
             if not self.is_current:
                 self.app.tell(f"Plan {found.plan_id} is ready, on screen 5.")

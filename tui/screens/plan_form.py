@@ -71,10 +71,8 @@ class PlanForm(FieldForm):
         self._nouns, self._specs = view.nouns, list[str]()
 
     def offer_groups(self, choices: "GroupChoices") -> None:
-        """Until a plan or the user has chosen, the default is taken, so that a plan shows its groups."""
-        choice = self.choice("group")
         self._specs = choices.specs
-        self._choose_group(choices.default if choice.values == [None] else choice.value)
+        self._choose_group(self.choice("group").value)
 
     def _choose_group(self, chosen: Any) -> None:
         chosen = next((spec for spec in self._specs if spec.partition(":")[2] == chosen), chosen)
