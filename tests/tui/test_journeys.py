@@ -75,7 +75,7 @@ async def test_from_collected_answers_to_the_next_round(use, library):
         await user.press("E", "enter", "enter", "n")
         second = user.app.screen.plan
     assert (second.plan_id, second.options["max_per_user"]) == (2, 9)
-    assert second.campaign == 1 and 0 < len(second.tasks) <= 9
+    assert (second.campaign, second.bound) == (1, 3) and len(second.tasks) >= 3
     declined = first.tasks.filter(task_id=sent["task_id"][0]).select("user", "item").row(0)
     assert declined not in second.tasks.select("user", "item").rows()
 
@@ -156,7 +156,7 @@ async def test_a_bad_file_is_a_message_and_nothing_is_written(use, folder, name,
 async def test_a_field_that_cannot_be_read_is_named(use, library):
     async with use(library) as user:
         await user.press("5")
-        await user.fill(budget="lots")
+        await user.fill(goal="grow budget", budget="lots")
         await user.press("enter")
         assert user.app.screen.error.message == "Budget is 'lots'."
         await user.press("enter")
