@@ -78,6 +78,7 @@ def saved(tmp_path):
         ("userId,movieId,rating,svd", "{user},{item},{star},{guess}", "squared"),
         ("userId,movieId,score,svd,timestamp", "{user},{item},{star},{guess},1500000000", "squared"),
         (",user,item,y_true,y_pred,error", "7,{user},{item},{star},{guess},{sure}", "squared"),
+        ("user,item,rating,als", "{user}.0,{item}.0,{star}.0,{guess}", "squared"),
         ("user,item,title,rating", "{user},{item},{word},{guess}", "squared"),
         ("user,item,prediction_std,prediction", "{user},{item},{sure},{guess}", "squared"),
         ("", "{user} {item} {star} {guess}", "squared"),
@@ -101,6 +102,7 @@ def test_the_predictions_are_found_among_other_columns(judge, saved, header, row
     [
         ("user,item,prediction", "{user},{item},{upper}", "words"),
         ("user,item,label,score", "{user},{item},{word},{sure}", "words"),
+        ("user,item,text,label,score", "{user},{item},a {true},{word},{sure}", "words"),
         ("user,item,label,bert", "{user},{item},{true},{word}", "words"),
         ("user,item,prediction_score,prediction_label", "{user},{item},{sure},{word}", "words"),
         ("user,item,score,label", "{user},{item},{sure},{code}", "codes"),

@@ -18,7 +18,7 @@ from curator.data.predictions.losses import loss_help
 from curator.data.predictions.measures import Measure
 from curator.data.predictions.models import TablePredictor, check_not_lists, places_by_number
 from curator.data.predictions.tables import Meaning, Scored, hinted, meaning_of, read_cells, scored_values
-from curator.data.predictions.values import is_word
+from curator.data.predictions.values import as_numbers, is_word
 from curator.data.readers.names import ROLES, first_named, is_index
 from curator.data.readers.numbers import is_blank
 from curator.data.readers.observations import open_source
@@ -172,6 +172,8 @@ class PredictionTable:
             keep(lambda each: each.casefold() == "prediction")
             return columns
         keep(lambda each: judges != "classes" or meaning(each) != "score")
+        if measure.scale.has_words:
+            keep(lambda each: meaning(each) == "value" or self._holds_a_class(each, measure.scale.levels))
         keep(lambda each: not self._is_truth(each, measure, truth))
         if "score" in map(meaning, columns):
             keep(lambda each: meaning(each) != "rank")
@@ -194,10 +196,7 @@ class PredictionTable:
     def _is_truth(self, column: str, measure: Measure, truth: Truth | None) -> bool:
         if truth is None or self._meaning(column) == "rank":
             return False
-        try:
-            return self._read(column, measure.scale.has_words).equals(truth)
-        except InputError:
-            return False
+        return self._read(column, measure.scale.has_words).equals(truth)
 
     def _are_ranks(self, column: str, listed: Listed, measure: Measure) -> bool:
         """Under a heading that does not say so."""
@@ -257,6 +256,9 @@ class PredictionTable:
     def _holds_words(self, column: str) -> bool:
         cells = self._head[column].filter(~is_blank(self._head[column]))
         return 2 * cells.str.contains(_NUMBER).sum() < len(cells)
+
+    def _holds_a_class(self, column: str, classes: Floats) -> bool:
+        return bool(np.isin(as_numbers(self._head[column].drop_nulls()), classes).any())
 
     def _place(self, column: str) -> str:
         return f"Column {quoted(column) if self._table.has_header else column} of {self._table.name}"
@@ -337,24 +339,27 @@ def _keys(scored: Scored, cells: CellIds) -> Ints:
     is_unnamed = (is_wide and "user" not in rows.layout.roles, is_wide and not scored.table.has_header)
     for side, ids, by_place in zip(SIDES, (rows.user_ids, rows.item_ids), is_unnamed, strict=True):
         own = cells.rows(side, ids)
+        # pandas saves the id 7 as 7.0 once it has shared an array with predictions.
+        own = np.where(own < 0, cells.rows(side, ids.str.strip_suffix(".0")), own)
         if by_place:
             places = places_by_number(scored.table.name, cells, side, len(ids))
             own = np.full(len(ids), -1)
             own[places] = np.arange(len(places))
         ends.append(own)
-    return cells.keys(ends[0][rows.users], ends[1][rows.items])
+    keys = cells.keys(ends[0][rows.users], ends[1][rows.items])
+    if (keys < 0).all():
+        first = rows.user_ids[int(rows.users[0])], rows.item_ids[int(rows.items[0])]
+        raise InputError(
+            f"{scored.table.name} predicts none of the project's cells, such as {cells.named(0)}. Its own "
+            f"first pair is {first}.",
+            "Spell the ids as in the data, with the user first.",
+        )
+    return keys
 
 
 def _model(name: str, cells: CellIds, measure: Measure, listed: Listed, notes: list[str]) -> TablePredictor:
     table, read = listed.scored.table, listed.scored.rows
     rows = np.flatnonzero(listed.keys >= 0)
-    if not len(rows):
-        first = read.user_ids[int(read.users[0])], read.item_ids[int(read.items[0])]
-        raise InputError(
-            f"{name} predicts none of the project's cells, such as {cells.named(0)}. Its own first pair is "
-            f"{first}.",
-            "Spell the ids as in the data, with the user first.",
-        )
     rows = rows[np.argsort(listed.keys[rows], kind="stable")]
     keys, values, lines = listed.keys[rows], listed.values[rows], read.lines[rows]
     # An undirected pair may be predicted once each way, and then counts as the mean. Classes have none.
