@@ -206,7 +206,10 @@ class WorldsReport(Result):
 
     def _charts(self) -> Iterator[Chart]:
         for name, kind in (("disagreement", "max"), ("pairwise", "pairwise")):
-            yield curve_chart(name, kind, self.curves[kind], self.condition)
+            curves = {part_name(part, self.condition): y for part, y in self.curves[kind].items()}
+            lines = {part: (np.linspace(0, 1, len(y)), y) for part, y in curves.items()}
+            about, across = f"{CURVES[kind]} gap between worlds.", "Gap, as a share of the range"
+            yield Chart(name, line_chart(about, lines, across, "Cells within it", shares=True))
 
     def _gap_tables(self) -> Iterator[Table]:
         columns = [Column("Compared", "cells"), *(_gap(*each) for each in _PART_COLUMNS.items())]
@@ -331,13 +334,6 @@ def part_name(part: str, condition: str) -> str:
     if condition == "core":
         return f"{part} the core"
     return "with both degrees enough" if part == "inside" else "with too low a degree"
-
-
-def curve_chart(name: str, kind: str, curves: dict[str, list[float]], condition: str) -> Chart:
-    """Also for the curves that a run reports as it goes."""
-    lines = {part_name(part, condition): (np.linspace(0, 1, len(y)), y) for part, y in curves.items()}
-    about, across = f"{CURVES[kind]} gap between worlds.", "Gap, as a share of the range"
-    return Chart(name, line_chart(about, lines, across, "Cells within it", shares=True))
 
 
 def fitting_cautions(quality: Quality, settings: Settings, valued: Valued) -> Iterator[str]:

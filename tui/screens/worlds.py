@@ -9,7 +9,8 @@ from textual.containers import Container
 
 from curator.browse.maps import Tiles
 from curator.control import Progress
-from curator.output.blocks import Block, Headline, Sentence
+from curator.output.blocks import Block, Chart, Headline, Sentence
+from curator.output.charts import line_chart
 from curator.shell import joined
 from curator.text import count, singular
 
@@ -133,8 +134,6 @@ class WorldsScreen(Page):
             self._watch(Progress(""))
 
     def _watch(self, progress: Progress) -> None:
-        from curator.audit.disagreement import curve_chart
-
         figures = progress.figures
         said: list[Block] = [Headline("Building worlds…"), Sentence("Press x to stop and keep those found.")]
         if "curves" in figures:
@@ -142,7 +141,11 @@ class WorldsScreen(Page):
             said.append(
                 Sentence(f"{so_far}, with a median worst-case gap of {figures['median_max_nae']:.2f}.")
             )
-            said.append(curve_chart("so far", "max", figures["curves"]["max"], "core"))
+            curves = figures["curves"]["max"]
+            lines = {part: ([at / (len(y) - 1) for at in range(len(y))], y) for part, y in curves.items()}
+            said.append(
+                Chart("so far", line_chart("Cells within a gap, so far.", lines, "Gap", "", shares=True))
+            )
         self.query_one(ResultView).show(said)
 
     def _show(self, report: "WorldsReport | None") -> None:
