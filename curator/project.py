@@ -9,7 +9,7 @@ from curator.commands.plan import PlanCommands
 from curator.commands.results import ResultsCommands
 from curator.commands.serving import ServingCommands
 from curator.commands.verdict import VerdictCommands
-from curator.commands.worlds import WorldsVerbs
+from curator.commands.worlds import WorldsCommands
 
 
 class Project(
@@ -18,7 +18,7 @@ class Project(
     AuditCommands,
     BrowseCommands,
     PlanCommands,
-    WorldsVerbs,
+    WorldsCommands,
     CampaignVerbs,
     ServingCommands,
     ResultsCommands,

@@ -70,7 +70,7 @@ class SearchOptions(TypedDict, total=False):
 # fmt: on
 
 
-class WorldsVerbs(ProjectBase):
+class WorldsCommands(ProjectBase):
     doctor = staticmethod(doctor)
 
     @with_checked_options
@@ -183,9 +183,9 @@ class WorldsVerbs(ProjectBase):
         return reproduce(cls, data.expanduser(), out.expanduser(), settings)
 
 
-@command("worlds", Stage.AUDIT, options_of=[WorldsVerbs.worlds])
+@command("worlds", Stage.AUDIT, options_of=[WorldsCommands.worlds])
 def worlds(
-    project: WorldsVerbs,
+    project: WorldsCommands,
     *,
     rank: Annotated[
         WorldRank | None,
@@ -207,9 +207,9 @@ def worlds(
     return project.worlds_cell(*cell) if cell and not report.failure else report
 
 
-@command("evaluate", Stage.AUDIT, options_of=[WorldsVerbs.evaluate])
+@command("evaluate", Stage.AUDIT, options_of=[WorldsCommands.evaluate])
 def evaluate(
-    project: WorldsVerbs,
+    project: WorldsCommands,
     *,
     predictions: Predictions = None,
     progress: OnProgress | None = None,
