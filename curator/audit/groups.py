@@ -15,7 +15,7 @@ from curator.audit import partitions
 from curator.compute.graph.caching import remembered
 from curator.compute.graph.sample import SIDES, Ints, Side, distinct_sides
 from curator.errors import InputError
-from curator.store.degrees import passive_degrees
+from curator.store.audit import passive_degrees
 from curator.store.snapshot import Snapshot
 from curator.text import quoted
 

@@ -18,8 +18,8 @@ from curator.compute.graph.coverage import Share
 from curator.compute.graph.minimums import Minimums
 from curator.compute.graph.sample import SIDES, Ints, Kind, SampleGraph, distinct, distinct_sides, pieces
 from curator.deadline import Deadline
+from curator.store.audit import facts, predicate_names
 from curator.store.engines.streamed import graph_of
-from curator.store.predicates import facts, predicate_names
 from curator.store.snapshot import Snapshot
 
 ROUND_RANKS = (1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 500, 1000)

@@ -12,11 +12,12 @@ from typer.core import TyperCommand
 from curator.cli.process import finishing_its_change, working
 from curator.cli.sources import open_source
 from curator.commands.declaration import Command, Takes
-from curator.data.options import EngineOptions, ReadingOptions
+from curator.data.options import ReadingOptions
 from curator.options import Option, checked, declared
 from curator.output.blocks import Block, Caution, NextStep, flattened
 from curator.output.result import Result
 from curator.output.terminal import print_blocks
+from curator.store.engines.options import EngineOptions
 
 _PROJECT = Option("PROJECT", "A project file (.duckdb).", positional=True, name="source", required=True)
 _SOURCE = Option(

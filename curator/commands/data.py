@@ -10,17 +10,16 @@ from typing_extensions import TypedDict
 from curator.commands.base import ProjectBase
 from curator.commands.declaration import Stage, Takes, command
 from curator.control import OnProgress, StopSignal
-from curator.data.options import FOUND, ColumnName, EngineOptions, ReadingOptions, TextOptions
+from curator.data.options import FOUND, ColumnName, ReadingOptions, TextOptions
 from curator.data.reports import AttributesReport, ExclusionReport, ImportReport, Preview, UndoReport
 from curator.errors import InputError
 from curator.options import DryRun, Option, Positive, with_checked_options
 from curator.output.blocks import Column, Sentence, Table
 from curator.output.result import Outcome, Result
+from curator.store.engines.options import EngineOptions
 
 if TYPE_CHECKING:
     import polars as pl
-
-    from curator.project import Project
 
 Side = Literal["users", "items"]
 _BACK = "Taking back"
@@ -69,7 +68,7 @@ class DataCommands(ProjectBase):
         """
         if undo is not False:
             return self._undo("import", undo, bool(data), dry_run)
-        from curator.data.importing import import_sources
+        from curator.data.imports import import_sources
         from curator.data.readers.options import ImportOptions
         from curator.data.sources import Watcher
 
@@ -87,7 +86,7 @@ class DataCommands(ProjectBase):
     @with_checked_options
     def preview(data: Any, *, rows: int = 20, **options: Unpack[ReadingOptions]) -> Preview:
         """The first rows of a file or frame, and the role that `import_` would give each column."""
-        from curator.data.importing import preview_source
+        from curator.data.imports import preview_source
         from curator.data.readers.options import ImportOptions
 
         return preview_source(data, ImportOptions(**options), rows)
@@ -152,7 +151,7 @@ class DataCommands(ProjectBase):
             return list_additions(connection)
 
     def _undo(self, command: str, undo: bool | int, has_data: bool, dry_run: bool) -> UndoReport:
-        from curator.data.undoing import undo_addition
+        from curator.data.imports import undo_addition
 
         if has_data:
             raise InputError(
@@ -236,14 +235,12 @@ def _import(
     **options: Any,
 ) -> Result:
     """Add observations to a project: all of the files, or none."""
-    from curator.project import Project
-
     is_listing, undo = options.pop("list", False), _undo_of(options)
     if (is_listing or undo) and into is None and len(files) == 1:
         into, files = files[0], ()  # `import PROJECT --undo`, as the other commands spell it
     if into is None:
         raise InputError("No project is named.", "Give --into PROJECT.duckdb.")
-    project = Project.open(into, create=not (is_listing or undo), memory=options.pop("memory", None))
+    project = DataCommands.open(into, create=not (is_listing or undo), memory=options.pop("memory", None))
     if is_listing:
         return _listing("imports", _IMPORTS, project.imports())
     return project.import_(*files, undo=undo, progress=progress, stop=stop, **options)
@@ -256,7 +253,7 @@ def _import(
     options_of=[DataCommands.attributes, UndoOptions],
     is_one_change=True,
 )
-def _attributes(project: "Project", **options: Any) -> Result:
+def _attributes(project: DataCommands, **options: Any) -> Result:
     """Add users or items, their titles, and attributes to group, limit or exclude by."""
     is_listing, undo = options.pop("list", False), _undo_of(options)
     is_new = project.path is not None and not project.path.exists()
@@ -271,7 +268,7 @@ def _attributes(project: "Project", **options: Any) -> Result:
 @command(
     "exclude", Stage.DATA, Takes.PROJECT, options_of=[DataCommands.exclude, UndoOptions], is_one_change=True
 )
-def _exclude(project: "Project", **options: Any) -> Result:
+def _exclude(project: DataCommands, **options: Any) -> Result:
     """Take entities out of the domain, so that their observations stop counting."""
     if options.pop("list", False):
         return _listing("exclusions", _EXCLUSIONS, project.exclusions())

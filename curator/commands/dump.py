@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     import polars as pl
 
     from curator.data.split import TrainTestSplit
-    from curator.project import Project
 
 Format = Literal["csv", "recbole", "lenskit"]
 Relevant = Annotated[
@@ -111,9 +110,11 @@ class DumpCommands(ProjectBase):
             raise InputError("--format writes a folder, and none is named.", "Give --out FOLDER.")
         if part == "test" and format != "csv":
             raise InputError("A planned test would lose its probabilities.", "Write it as CSV.")
-        rows, said = dump.rows_for(format, pl.concat(batches), options.get("relevant"))
+        rows = pl.concat(batches)
+        rows, of_scales = (rows, []) if format == "csv" else dump.on_own_scale(snapshot, rows)
+        rows, said = dump.rows_for(format, rows, options.get("relevant"))
         dump.write_folder({"": rows}, self._output(out), format)
-        return rows.height, withheld, notes + said
+        return rows.height, withheld, notes + of_scales + said
 
     @with_checked_options
     def split(
@@ -156,7 +157,7 @@ class DumpCommands(ProjectBase):
 
 @command("dump", Stage.DATA)
 def _dump(
-    project: "Project",
+    project: DumpCommands,
     out: Annotated[
         Path | None,
         Option("FILE", "A .csv, .tsv, .jsonl or .parquet file. Else CSV is printed.", label="Write to"),
@@ -178,7 +179,7 @@ def _dump(
 
 @command("split", Stage.DATA, options_of=[DumpCommands.split])
 def _split(
-    project: "Project",
+    project: DumpCommands,
     out: Annotated[Path, Option("FOLDER", "Where the parts are written.", label="Folder")],
     **options: Any,
 ) -> "TrainTestSplit":

@@ -1,5 +1,6 @@
 """Storing a table of attributes, and stopping the likely mistakes first."""
 
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -45,6 +46,7 @@ def store_attributes(
 ) -> AttributesReport:
     with database.writing(keep=not dry_run) as connection:
         kind = imports.stored_kind(connection) or "bipartite"
+        read = replace(read, ids=entities.unguarded(connection, stored_side(kind, side), read.ids))
         if kind == "bipartite" and not force:
             check_side(connection, side, read)
         imports.set_kind(connection, kind)

@@ -14,11 +14,12 @@ from curator.compute.graph.sample import SIDES
 from curator.data.readers.table import text_of
 from curator.errors import InputError
 from curator.files import written_whole
+from curator.output.spreadsheet import table_ending
 from curator.store.dump import count_tested, observation_batches
+from curator.store.forms import scales_in_use
 from curator.store.snapshot import Snapshot
 from curator.text import count, printable, quoted
 
-_SUFFIXES = (".csv", ".tsv", ".jsonl", ".parquet")
 # By the part's name, which is "" for data that is not split.
 Parts = Mapping[str, pl.DataFrame]
 # RecBole reads through pandas, which takes these for no id at all.
@@ -60,12 +61,9 @@ def write_file(batches: Iterator[pl.DataFrame], out: Path | IO[bytes]) -> int:
     """A stream gets CSV, and a file the format that its name ends in."""
     if not isinstance(out, Path):
         return write_batches(batches, out, ".csv")
-    if out.suffix.lower() not in _SUFFIXES:
-        raise InputError(
-            f"Cannot tell a format from the name {out}.", f"End it in one of: {', '.join(_SUFFIXES)}."
-        )
+    ending = table_ending(out)
     with written_whole(out) as draft, draft.open("wb") as stream:
-        return write_batches(batches, stream, out.suffix.lower())
+        return write_batches(batches, stream, ending)
 
 
 def write_batches(batches: Iterator[pl.DataFrame], stream: IO[bytes], suffix: str) -> int:
@@ -101,6 +99,17 @@ def _plain_numbers(batch: pl.DataFrame) -> pl.DataFrame:
 def check_relevant(format: str | None, relevant: float | None) -> None:
     if relevant is not None and format != "recbole":
         raise InputError("--relevant chooses RecBole's positives.", "Give --format recbole with it.")
+
+
+def on_own_scale(snapshot: Snapshot, rows: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+    """A trainer reads one column of values, so those on other scales than the data's own are left out."""
+    if "scale" not in rows:
+        return rows, []
+    with snapshot.database.reading() as connection:
+        own = str(next(iter(scales_in_use(connection).values())))
+    kept = rows.filter(pl.col("scale").fill_null(own) == own).drop("scale")
+    left_out = f"Left out {count(rows.height - kept.height, 'answers')} on other scales than {own}."
+    return kept, [left_out] if kept.height < rows.height else []
 
 
 def rows_for(format: str, rows: pl.DataFrame, relevant: float | None) -> tuple[pl.DataFrame, list[str]]:

@@ -14,7 +14,7 @@ from curator.data.reports import ExclusionReport
 from curator.errors import InputError
 from curator.store import exclusions
 from curator.store.database import Connection, Database, bump_revision
-from curator.store.entities import find_entities
+from curator.store.entities import find_entities, unguarded
 from curator.store.rounds import settle_tasks
 from curator.store.snapshot import Snapshot, attribute_named, read_snapshot, stored_side
 from curator.text import quoted
@@ -110,7 +110,7 @@ def _chosen(
     stored, noun = stored_side(snapshot.graph.kind, side), snapshot.nouns[side]
     selections, unknown = [], []
     if ids is not None:
-        wanted = pl.Series(ids, dtype=pl.String).unique(maintain_order=True)
+        wanted = unguarded(connection, stored, pl.Series(ids, dtype=pl.String).unique(maintain_order=True))
         found = find_entities(connection, stored, wanted)
         unknown = wanted.filter(found < 0).to_list()
         if unknown and len(unknown) == len(wanted):

@@ -1,4 +1,4 @@
-"""How data files are read, and where they are worked on. Every command that takes a SOURCE has these."""
+"""How data files are read. Every command that takes a SOURCE has these."""
 
 from collections.abc import Sequence
 from typing import Annotated, Literal
@@ -6,11 +6,10 @@ from typing import Annotated, Literal
 from annotated_types import Interval
 from typing_extensions import TypedDict
 
-from curator.options import MOST, Option
+from curator.options import Option
 
-READING, LARGE = "Reading files", "Large data"
+READING = "Reading files"
 FOUND = "as found"
-LEAST_MEMORY = 300  # MB. Python and the libraries take two thirds of it.
 ColumnName = str | int  # or its position from 1
 
 
@@ -59,12 +58,4 @@ class ReadingOptions(TextOptions, total=False):
         "Polis vote for agree", FOUND)]
     nouns: Annotated[str | Sequence[str] | None, Option(
         "A,B", "What reports call the two sides, as in voters,comments.", READING, "Call them", FOUND)]
-
-
-class EngineOptions(TypedDict, total=False):
-    memory: Annotated[float | None, Interval(ge=LEAST_MEMORY, le=MOST), Option(
-        "MB", "Keep the whole process within this.", LARGE)]
-    engine: Annotated[Literal["local", "spark"], Option(
-        "NAME", "local (the default) or spark.", LARGE, default="local")]
-    master: Annotated[str | None, Option("URL", "The Spark cluster. Without it a local one starts.", LARGE)]
 # fmt: on

@@ -9,7 +9,7 @@ import polars as pl
 from curator.compute.graph.holding_out import held_out
 from curator.compute.graph.minimums import Minimums
 from curator.compute.graph.sample import SIDES, SampleGraph, Side, distinct_sides
-from curator.data.dump import dump_batches, rows_for, withheld_notes, withheld_pairs
+from curator.data.dump import dump_batches, on_own_scale, rows_for, withheld_notes, withheld_pairs
 from curator.errors import InputError
 from curator.output.blocks import Block, Caution, Headline, Sentence
 from curator.output.result import NOT_IN_JSON, Result, figure
@@ -74,6 +74,7 @@ def split(
 ) -> TrainTestSplit:
     """`training` leaves a planned test's pairs out altogether. Solicited answers are never tested on."""
     rows = pl.concat(dump_batches(snapshot, None, repeats=False, passive=False, training=training))
+    rows, of_scales = on_own_scale(snapshot, rows)
     rows, notes = rows_for(format, rows, relevant)
     withheld = withheld_pairs(snapshot) if training else 0
     whole = snapshot.graph
@@ -107,5 +108,5 @@ def split(
         nouns=dict(snapshot.nouns),
         is_short=int(held["test"].sum()) < wanted,
         test_answers_left_out=withheld,
-        notes=withheld_notes(withheld) + notes,
+        notes=withheld_notes(withheld) + of_scales + notes,
     )

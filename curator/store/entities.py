@@ -60,6 +60,15 @@ def find_entities(connection: Connection, side: str, ids: pl.Series, even_undone
     return nums
 
 
+def unguarded(connection: Connection, side: str, ids: pl.Series) -> pl.Series:
+    """Without the apostrophe that keeps a spreadsheet from running an id, where only that makes it known."""
+    if not ids.str.starts_with("'").any():
+        return ids
+    bare = ids.str.strip_prefix("'")
+    is_guarded = (find_entities(connection, side, ids) < 0) & (find_entities(connection, side, bare) >= 0)
+    return bare.zip_with(pl.Series(is_guarded) & ~bare.is_in(ids.implode()), ids)
+
+
 def add_entities(
     connection: Connection, side: str, ids: pl.Series, are_new: bool = False
 ) -> tuple[Ints, int]:

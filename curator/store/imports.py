@@ -1,21 +1,17 @@
 """Adding observations, and what a project calls its two sides."""
 
 import json
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from curator.compute.graph.sample import Ints, Kind, pieces
-from curator.data.readers.table import LINE
 from curator.store.additions import mention
 from curator.store.database import Connection, engine_of, now, scalar
 from curator.store.entities import add_entities, count_entities, insert_from
 from curator.store.snapshot import stored_side
-
-if TYPE_CHECKING:
-    from curator.data.readers.observations import Observations
 
 
 def stored_kind(connection: Connection) -> Kind | None:
@@ -63,24 +59,25 @@ def add_observations(
     connection: Connection,
     kind: Kind,
     source_id: int,
-    read: "Observations",
+    user_ids: pl.Series,
+    item_ids: pl.Series,
+    batches: Iterable[pl.DataFrame],
     on_rows: Callable[[int], None],
 ) -> None:
-    user_nums = item_nums = _numbered(connection, stored_side(kind, "users"), read.user_ids)
+    """A batch has `user` and `item`, which are places among the ids, and other columns of `observations`."""
+    user_nums = item_nums = _numbered(connection, stored_side(kind, "users"), user_ids)
     if kind == "bipartite":
-        item_nums = _numbered(connection, "items", read.item_ids)
+        item_nums = _numbered(connection, "items", item_ids)
     observed = np.zeros(len(user_nums), bool), np.zeros(len(item_nums), bool)
     done = 0
-    for batch in read.rows:
+    for batch in batches:
         on_rows(done)
         users, items = batch["user"].to_numpy(), batch["item"].to_numpy()
         observed[0][users] = observed[1][items] = True
         users, items, done = user_nums[users], item_nums[items], done + batch.height
         if kind == "undirected":
             users, items = np.minimum(users, items), np.maximum(users, items)
-        rows = (
-            batch.drop("user", "item").rename({LINE: "position"}).with_columns(user_num=users, item_num=items)
-        )
+        rows = batch.drop("user", "item").with_columns(user_num=users, item_num=items)
         query = "INSERT INTO observations BY NAME SELECT *, ? AS source_id FROM incoming"
         insert_from(connection, rows, query, source_id)
     if kind == "bipartite":

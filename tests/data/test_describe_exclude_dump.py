@@ -111,3 +111,11 @@ def test_an_import_closes_tasks_and_the_dump_marks_them_with_their_round(project
     assert sorted(solicited["task_id"]) == sorted(tasks["task_id"].head(2))
     assert project.dump(passive=True).height == 6
     assert project.exclude("users", tasks["user"][-1]).tasks_retired > 0
+
+
+def test_an_id_that_was_guarded_for_a_spreadsheet_is_still_that_id():
+    project = Project()
+    project.import_(pl.DataFrame({"user": ["@ana", "'bo", "bo"], "item": ["x", "x", "x"]}))
+    assert project.attributes(pl.DataFrame({"user": ["'@ana"], "age": [30]}), "users").new_entities == 0
+    project.exclude("users", ["'@ana", "'bo"])
+    assert project.dump()["user"].to_list() == ["bo"]

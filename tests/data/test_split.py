@@ -55,9 +55,9 @@ def test_a_seed_gives_the_same_test_in_every_format_and_another_seed_another():
     assert set().union(*edges(recbole.test), *edges(recbole.parts["valid"])) <= set(core)
 
 
-def answered(project, folder):
+def answered(project, folder, **form):
     project.plan("connect", rank=9)
-    project.export("csv", folder / "sheet.csv")
+    project.export("csv", folder / "sheet.csv", **form)
     sheet = pl.read_csv(folder / "sheet.csv", infer_schema=False).with_columns(value=pl.lit("3"))
     sheet.write_csv(folder / "answers.csv")
     project.collect(folder / "answers.csv")
@@ -88,6 +88,20 @@ def test_bad_requests_write_nothing(cli, options, message):
     ratings().write_csv("r.csv")
     assert message in cli("split", "r.csv", "--out", "parts", *options.split(), code=2).err
     assert not Path("parts").exists()
+
+
+def test_answers_on_another_scale_are_not_trained_on_with_the_rest(tmp_path):
+    project = project_of(ratings())
+    before = project.dump().height
+    answered(project, tmp_path, scale="0..100")
+    found = project.split(3)
+    assert (
+        sum(found.rows.values())
+        == before
+        == project.dump(tmp_path / "a", format="lenskit")
+        < project.dump().height
+    )
+    assert "on other scales" in found.notes[0]
 
 
 def test_the_files_hold_the_parts(cli):

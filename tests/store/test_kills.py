@@ -32,7 +32,7 @@ PRELOADED = [
         "curator.project",
         "curator.campaign.collection",
         "curator.campaign.export",
-        "curator.data.importing",
+        "curator.data.imports",
     ),
     *("curator.planning.job", "pandas", "pyarrow.dataset", "pytest", "scipy.linalg"),
 ]

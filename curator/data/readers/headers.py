@@ -9,7 +9,16 @@ from itertools import pairwise
 import polars as pl
 
 from curator.compute.graph.sample import Kind
-from curator.data.readers.names import CLASSES, NO_VALUE, USER_NOUNS, is_index, is_known, plain, stem
+from curator.data.readers.names import (
+    CLASSES,
+    NO_VALUE,
+    USER_NOUNS,
+    is_index,
+    is_known,
+    is_numbered_person,
+    plain,
+    stem,
+)
 from curator.data.readers.table import LINE, Row, Table, column_names
 from curator.errors import InputError
 from curator.text import quoted
@@ -119,6 +128,9 @@ def _is_header(first: list[str], below: list[list[str]], hints: HeaderHints) -> 
     if _is_plain_header(first, hints) or first == ["", *map(str, range(len(first) - 1))]:
         return True
     if " ".join(first).lower() in _TRIPLES or "ResponseId" in first:
+        return True
+    people = [sum(map(is_numbered_person, row[:100])) for row in (first, *below)]
+    if people[0] > 1 and below and not any(people[1:]):
         return True
     if hints.wide:
         return _is_wide_header(first, below)

@@ -64,7 +64,7 @@ def long_layout(table: Table, options: ImportOptions) -> Layout:
         Batch(pl.DataFrame({role: batch[column] for role, column in columns.items()}))
         for batch in table.batches()
     )
-    heading = roles.get("value", "")
+    heading = "label" if table.tool == "Curator" else roles.get("value", "")  # A dump spells as it means.
     return Layout(
         "long", table, chain(batches, _bare_entities(table)), roles, unused, heading, further=further
     )

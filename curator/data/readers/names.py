@@ -62,6 +62,9 @@ SHEET_ERRORS = {
     "Value": "#VALUE!",
 }  # fmt: skip
 
+_ONE_OF_THE_PEOPLE = re.compile(
+    rf"(?i:{'|'.join(USER_NOUNS)}|ann|annot|expert)([ _.-]*\d+|[ _.-][A-Za-z]|[A-Z])"
+)
 _LIST_HEADINGS = ("id", "email", "emailaddress", "url", "filename", "sentence", "prompt")
 _KNOWN = {*(name for names in ROLES.values() for name in names), *LABELS, *_LIST_HEADINGS}
 
@@ -92,6 +95,11 @@ def stem(name: str) -> str:
 def names_side(name: str, side: str) -> bool:
     """Whether a heading is a word for users, or for items, as `voter-id` and `movieId` are."""
     return noun_of(name, side) is not None
+
+
+def is_numbered_person(name: str) -> bool:
+    """As `annotator_1` and `Rater B` are."""
+    return _ONE_OF_THE_PEOPLE.fullmatch(name) is not None
 
 
 def noun_of(name: str, side: str) -> str | None:

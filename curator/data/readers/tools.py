@@ -279,6 +279,10 @@ _QUALTRICS = (
     r"(start|end|recorded) ?date|status|ip ?address|progress|duration \(in seconds\)|finished|recipient.*"
     r"|external ?reference|location ?(lat|long)itude|distribution ?channel|user ?language|response ?set"
 )
+_TURK = (
+    "HIT(Type)?Id|Title|Description|Keywords|Reward|.*Time|.*InSeconds|MaxAssignments|Requester.*|Expiration"
+    "|NumberOfSimilarHITs|Assignment.*|.*ApprovalRate|Approve|Reject"
+)
 _GENRES = (
     "unknown,Action,Adventure,Animation,Children's,Comedy,Crime,Documentary,Drama,Fantasy,Film-Noir,Horror,"
     "Musical,Mystery,Romance,Sci-Fi,Thriller,War,Western"
@@ -286,15 +290,15 @@ _GENRES = (
 
 # fmt: off
 TOOLS = (
-    Tool("Mechanical Turk", ["HITId", "WorkerId"],
-         roles={"user": ["WorkerId"], "item": [r"Input\..*", "HITId"], "value": [r"Answer\..*"],
-                "time": ["SubmitTime"]},
-         aside=r"(?!Input\.|Answer\.).*", left_out={"AssignmentStatus": "Rejected"}),
-    Tool("Toloka", ["INPUT:.*", "OUTPUT:.*"],
-         roles={"user": ["ASSIGNMENT:(worker|user)_id"], "item": ["INPUT:.*"], "value": ["OUTPUT:.*"],
-                "time": ["ASSIGNMENT:submitted", "ASSIGNMENT:started"]},
-         aside="(ASSIGNMENT|GOLDEN|HINT|ACCEPT):.*",
-         left_out={"ASSIGNMENT:status": "REJECTED|SKIPPED|EXPIRED"}),
+    Tool("Mechanical Turk", ["Worker.?Id", r"HIT.?Id|AssignmentStatus|Answer\..*"],
+         roles={"user": ["Worker.?Id"], "item": ["Input[._ ].*", "HIT.?Id"], "value": ["Answer[._ ].*"],
+                "time": ["Submit.?Time"]},
+         aside=_TURK, left_out={"Assignment.?Status": "Rejected"}),
+    Tool("Toloka", ["INPUT[:.].*", "OUTPUT[:.].*"],
+         roles={"user": ["ASSIGNMENT.(worker|user)_id"], "item": ["INPUT[:.].*"], "value": ["OUTPUT[:.].*"],
+                "time": ["ASSIGNMENT.submitted", "ASSIGNMENT.started"]},
+         aside="(ASSIGNMENT|GOLDEN|HINT|ACCEPT)[:.].*",
+         left_out={"ASSIGNMENT.status": "REJECTED|SKIPPED|EXPIRED"}),
     Tool("doccano", ["id", "text|data|filename", "label", "(?-i:Comments)"],
          roles={"user": ["user(name)?|annotator", FILE_NAME], "item": ["id"], "value": ["label"]},
          aside="Comments"),

@@ -54,19 +54,20 @@ class ValueColumn:
             return numbers
         cells = text_of(cells)
         numbers = cells.cast(pl.Float64, strict=False)
-        is_plain = numbers.is_finite().fill_null(False) & ~may_be_grouped(cells)
+        is_plain = numbers.is_finite().fill_null(False)
         rows = pl.DataFrame({"word": cells, LINE: lines.cast(pl.Int64)})
         rows = rows.with_columns(rows=pl.lit(1, pl.Int64) if repeats is None else repeats)
-        plain, odd = rows.filter(is_plain), rows.filter(~is_plain).drop_nulls()
-        self._numbers += int(plain["rows"].sum())
-        self._seen_point |= bool((numbers.filter(is_plain) % 1 != 0).any())
-        self._seen_code |= not self._is_quantity and bool(plain["word"].str.contains(_CODE).any())
+        self._numbers += int(rows["rows"].filter(is_plain).sum())
+        is_whole, is_unsure = (numbers == numbers.floor()).fill_null(False), may_be_grouped(cells)
+        self._seen_point |= (is_plain & ~is_whole & ~is_unsure).any()
+        self._seen_code |= not self._is_quantity and cells.filter(is_whole).str.contains(_CODE).any()
         may_be_labels = self._is_label or self._options.classes
         if may_be_labels and len(self._spellings) < _MOST_SORTS:
-            self._spellings = pl.concat([self._spellings, cells.filter(numbers.is_not_null())]).unique()
-        if odd.height:
+            self._spellings = pl.concat([self._spellings, cells.filter(is_plain)]).unique()
+        if (odd := rows.filter(~is_plain).drop_nulls()).height:
             self._see_odd(_first_of_each(odd, pl.col("word")))
-        return cells if odd.height or may_be_labels or self._seen_code or repeats is not None else numbers
+        is_settled = not (odd.height or is_unsure.any() or may_be_labels or self._seen_code)
+        return numbers if is_settled and repeats is None else cells
 
     def settle(self) -> None:
         odd, options = self._odd, self._options
@@ -87,12 +88,17 @@ class ValueColumn:
 
     def read(self, cells: pl.Series) -> pl.DataFrame:
         """`value`, and `value_text` if there may be classes. Both are null where a row has no value."""
-        if cells.dtype == pl.String and (self._odd.height or self._keeps_spelling or self._missing):
-            distinct = self._meanings(cells.drop_nulls().unique())
-            found = cells.to_frame("cell").join(distinct, on="cell", how="left", maintain_order="left")
-        else:
-            numbers = cells.cast(pl.Float64, strict=False) if cells.dtype == pl.String else cells
-            found = numbers.to_frame("value").with_columns(value_text=pl.lit(None, pl.String))
+        numbers = cells.cast(pl.Float64, strict=False) if cells.dtype == pl.String else cells
+        found = numbers.to_frame("value").with_columns(value_text=pl.lit(None, pl.String))
+        if cells.dtype == pl.String:
+            is_plain = numbers.is_finite().fill_null(False) & (
+                self._decimal == "." and not self._keeps_spelling
+            )
+            if len(others := cells.filter(~is_plain).drop_nulls().unique()):
+                meant = cells.to_frame("cell").join(
+                    self._meanings(others), on="cell", how="left", maintain_order="left"
+                )
+                found = meant.with_columns(value=numbers.zip_with(is_plain, meant["value"]))
         if self._missing:
             codes = parse_numbers(pl.Series(self._missing), self._decimal).drop_nulls()
             is_code = pl.col("value").cast(pl.Float64).is_in(codes.implode())

@@ -8,7 +8,15 @@ import polars as pl
 
 from curator.data.readers.headers import is_number
 from curator.data.readers.layouts import Batch, Layout
-from curator.data.readers.names import ROLES, USER_NOUNS, best_named, first_named, is_index, names_side, plain
+from curator.data.readers.names import (
+    ROLES,
+    best_named,
+    first_named,
+    is_index,
+    is_numbered_person,
+    names_side,
+    plain,
+)
 from curator.data.readers.numbers import is_blank, parse_numbers
 from curator.data.readers.options import ImportOptions
 from curator.data.readers.roles import usable_columns
@@ -17,9 +25,6 @@ from curator.errors import InputError
 from curator.text import quoted, some
 
 _PEOPLE = ("email", "emailaddress", "name", "yourname", "fullname")
-_ONE_OF_THE_PEOPLE = re.compile(
-    rf"(?i:{'|'.join(USER_NOUNS)}|ann|annot|expert)([ _.-]*\d+|[ _.-][A-Za-z]|[A-Z])"
-)
 _ABOUT_THE_ITEM = re.compile(
     r"(?i)(id|text|title|sentence|prompt|url|file ?name|truth"
     r"|(gold|true|majority|consensus|final|ground)[ _]?(label|truth)?)"
@@ -61,7 +66,7 @@ def wide_layout(table: Table, options: ImportOptions) -> Layout:
             _people(columns) or [name for name in columns if not _ABOUT_THE_ITEM.fullmatch(name)],
         )
     else:
-        role, across = "user", [name for name in columns if name.partition(" - ")[2] not in table.columns]
+        role, across = "user", _questions(table, columns)
         id_column = (
             _id_column(table, columns) if options.user is None else table.column(options.user, "--user")
         )
@@ -90,8 +95,20 @@ def wide_layout(table: Table, options: ImportOptions) -> Layout:
     )
 
 
+def _questions(table: Table, columns: list[str]) -> list[str]:
+    """A quiz, in any language, has columns such as `Points - Q` beside each Q, and its own in front."""
+    known = set(table.columns)
+    rests = {name: re.split(" [-–] ", name, maxsplit=1)[-1] for name in table.columns}
+    about = {name: rest for name, rest in rests.items() if rest != name and rest in known}
+    first = (
+        min(map(table.columns.index, about.values())) if len(about) >= 2 * len(set(about.values())) > 0 else 0
+    )
+    later = set(table.columns[first:])
+    return [name for name in columns if name in later and name not in about]
+
+
 def _people(columns: list[str]) -> list[str]:
-    return [column for column in columns if _ONE_OF_THE_PEOPLE.fullmatch(column)]
+    return [column for column in columns if is_numbered_person(column)]
 
 
 def _item_column(table: Table, columns: list[str], options: ImportOptions) -> str | None:
@@ -197,6 +214,7 @@ def _answer_columns(table: Table, columns: list[str], may_mix: bool, missing: tu
         unshared=pl.col("alone").all() & (pl.len() > 2),
     )
     apart, kinds = kinds.filter("apart")["column"].to_list(), kinds.filter(~pl.col("apart"))
+    apart += [name for name in named if not head[name].count() and head.height > 2]
     wordy = kinds.filter(pl.col("numeric") == 0)["column"].to_list()
     if wordy and not may_mix and (kinds["numeric"] == 1).sum() == kinds.height - len(wordy) > 0:
         raise InputError(

@@ -14,10 +14,10 @@ from typing import Any
 import duckdb
 
 from curator.control import OnProgress, Progress, StopSignal, raise_if_stopped
-from curator.data.options import LEAST_MEMORY, EngineOptions
 from curator.errors import InputError
 from curator.notices import notice
 from curator.options import checked, declared
+from curator.store.engines.options import LEAST_MEMORY, EngineOptions
 from curator.store.engines.spark_session import started
 
 ROW_GROUP = 122_880  # DuckDB's
