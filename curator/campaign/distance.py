@@ -34,20 +34,19 @@ class Distance:
     def blocks(self) -> Iterator[Block]:
         so_far = f"{self.realised:,} of the {self.promised:,} promised are in the core"
         if self.answers:
-            rest = "all the others" if self.realised else "them all"
-            yield Sentence(f"{so_far}. {count(self.answers, 'more answers')} would bring in {rest}.")
+            rest = "in all the others" if self.realised else "them all in"
+            yield Sentence(f"{so_far}. {count(self.answers, 'more answers')} would bring {rest}.")
         elif self.promised:
             yield Sentence(f"{so_far}.")
         if self.out_of_reach:
             yield Sentence(f"That leaves out {self.out_of_reach:,} whom the limits no longer let in.")
         if len(self.trail) > 1:
             come, needed = zip(*self.trail, strict=True)
-            yield Sentence(
-                f"The distance was {count(needed[0], 'answers')} before the first {come[-1]:,} came."
-            )
+            if self.answers:
+                yield Sentence(f"At the start that took {needed[0]:,}, and {come[-1]:,} have come since.")
             lines = {"needed": (come, needed)}
             yield Chart(
-                "distance", line_chart("The distance left.", lines, "Answers so far", "Answers needed")
+                "distance", line_chart("Answers still needed.", lines, "Answers so far", "Answers needed")
             )
         if self.joined:
             yield Sentence(

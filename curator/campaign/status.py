@@ -165,10 +165,12 @@ class Status(Result):
             money = [Column(heading, "spent", "{:,.2f}".format)]
             return tallies if self.spent is None else tallies + money
 
-        tallies = [Column(heading, name) for name, heading in _COUNTS.items()]
+        # Only the counts that hold anything, so that the tables fit 80 columns.
+        shown = [name for name in _COUNTS if any(getattr(round, name) for round in self.rounds)]
+        tallies = [Column(_COUNTS[name], name) for name in _COUNTS if name in ("asked", "answered", *shown)]
         tallies.append(Column("Response", "response", percent))
         brought_in = Column(
-            "Now in core",
+            "In core",
             lambda row: f"{row['realised']:,} of {row['promised']:,}" if row["promised"] else None,
         )
         columns = [Column("Round", "round"), *with_money("Spent"), brought_in]
@@ -180,17 +182,21 @@ class Status(Result):
             return
         noun = self.nouns["users"]
         yield Table(
-            f"{noun.capitalize()}, most unanswered first",
+            noun.capitalize(),
             [Column(singular(noun).capitalize(), "user", side="users"), *with_money("Owed")],
             self.people,
             None if self._lists_everyone else PEOPLE_SHOWN,
-            "--everyone lists them all.",
+            "They have most left unanswered, and --everyone lists them all.",
         )
         columns = [
             Column("Collection", "collection"),
             Column("When (UTC)", "added_at", "{:%F %R}".format, True),
         ]
-        columns += [Column("From", "files", is_text=True), *tallies[1:3]]
+        columns += [
+            Column("From", "files", is_text=True),
+            Column("Answered", "answered"),
+            Column("Declined", "declined"),
+        ]
         yield Table("Collections", columns, self.collections, private=True)
 
     def _next_steps(self) -> Iterator[NextStep]:
@@ -202,7 +208,9 @@ class Status(Result):
         elif self.rounds and self.rounds[-1].outstanding == self.rounds[-1].asked > 0:
             yield NextStep("collect", arguments=["answers.csv"], purpose="To take answers back")
         elif self.rounds:
-            yield NextStep("plan next")
+            if self.answers_needed != 0:
+                yield NextStep("plan next")
+            yield NextStep("results", purpose="To see what the answers say")
         else:
             yield NextStep("plan grow", {"rank": 10, "budget": 100}, purpose="To plan a round, for example")
 

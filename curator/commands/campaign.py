@@ -106,7 +106,7 @@ class CampaignVerbs(ProjectBase):
             "E", "Text encoding, if not UTF-8, UTF-16 or Windows-1252.")] = None,
         undo: Annotated[bool, Option("", "Take the latest collection out again.")] = False,
         collection: Annotated[Count | None, Option(
-            "N", "With --undo: an earlier one, which `status` lists.", None, "Collection",
+            "N", "The collection to undo, as `status` lists them.", None, "Collection",
             "the latest")] = None,
     ) -> "Collection":
         """Take answers back: all of them, or on any problem none.

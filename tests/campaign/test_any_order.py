@@ -1,206 +1,392 @@
-"""Imports, attributes, plans, exports, revised answers, collections and undos, in any order."""
+"""Every operation of a campaign, in any order, against a plain model. CURATOR_CASES sets how many runs."""
 
+import asyncio
+import itertools
 import os
-import tempfile
+import random
+import shutil
 from collections import Counter
-from contextlib import suppress
+from contextlib import closing
+from datetime import UTC
 from pathlib import Path
 
 import polars as pl
 import pytest
-from hypothesis import HealthCheck, event, settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from curator import InputError, NoPlanError, Project
+from curator import InputError, Project
+from curator.campaign.serving.fold import open_inbox
+from curator.campaign.serving.protocol import Refusal, ReplyRequest
+from curator.campaign.serving.reception import Reception
+from curator.campaign.serving.upkeep import ProjectSync, Upkeep
 from curator.store.database import now
 from tests.campaign import helpers
-from tests.campaign.plain_model import CLEAR, DECLINE, PlainProject, Word
+from tests.campaign.plain_model import CLEAR, DECLINE, PlainProject, Source, Task, Word, role
 
-RANK = 2
-USERS, ITEMS = ["u1", "u2", "u3", "u4"], ["i1", "i2", "i3", "i4"]
-RATINGS = st.dictionaries(
-    st.tuples(st.sampled_from(USERS), st.sampled_from(ITEMS)), st.integers(1, 3), min_size=1, max_size=3
-)
-SAID = st.sampled_from([1, 2, DECLINE, CLEAR])
+RANK, STEPS = 2, 30
+USERS, ITEMS = ["u1", "u2", "u3"], ["i1", "i2", "i3"]
+PAIRS = list(itertools.product(USERS, ITEMS))
+SCALES = ["1=Bad,2=Good", "1=Never,2=Always", "text"]
+OPEN = ("planned", "sent")
 
 
-class Campaign(RuleBasedStateMachine):
-    def __init__(self):
-        super().__init__()
-        self.scratch = tempfile.TemporaryDirectory()
-        self.folder, self.project, self.model = Path(self.scratch.name), Project(), PlainProject()
-        self.pages = []  # What people have saved, collected or not.
-        self.sent, self.expired, self.asked_of = set(), set(), set()
-        self.once_pointless = set()  # Both ends were in the core, or one was out of the domain.
-
-    def teardown(self):
-        self.scratch.cleanup()
-
-    @initialize(collected=st.sampled_from([(1, 0), (0,), (1,), (0, 1), ()]))
-    def begin_a_round(self, collected):
-        """With a page that was saved twice, so that even a short run has revisions to disturb."""
-        self.import_(dict.fromkeys(zip(USERS[:3], ITEMS, strict=False), 1))
+class Campaign:
+    def __init__(self, folder, seed):
+        self.chance, self.clock, self.seen = random.Random(seed), itertools.count(), Counter()
+        self.home, self.mail = folder / "own", folder / "mail"
+        self.home.mkdir(), self.mail.mkdir()
+        self.project, self.model = Project(self.home / "p.duckdb"), PlainProject(RANK)
+        self.files = []  # What people have saved, collected or not: (path, {pair: Word}).
+        self.wordings, self.scale, self.shown = {}, SCALES[0], {}
+        self.linked, self.secrets, self.gone = set(), {user: [] for user in USERS}, []
+        self.import_(list(zip(USERS, ITEMS, strict=True)))
         self.plan()
         self.export()
-        tasks = sorted(self.sent)[:2]
-        for words in ((1, 1), (2, CLEAR)):
-            self.pages.append([Word(now(), task, said) for task, said in zip(tasks, words, strict=True)])
-        self.asked_of |= set(tasks)
-        for page in collected:
-            self._collect_page(self.pages[page], "latest")
 
-    @rule(ratings=RATINGS)
-    def import_(self, ratings):
-        rows = helpers.observed([(*pair, rating) for pair, rating in ratings.items()])
-        if number := self.project.import_(rows).number:
-            self.model.imports[number] = ratings
-        else:
-            assert ratings in self.model.imports.values()
+    def step(self):
+        steps = {self.fill: 6, self.collect: 4, self.undo_collection: 2, self.serve: 3, self.plan: 2}
+        steps |= {self.export: 2, self.expire: 2, self.import_: 2, self.undo_import: 1, self.describe: 0.5}
+        steps |= {self.exclude: 0.7, self.withdraw: 0.6, self.reissue: 0.3}
+        (step,) = self.chance.choices(list(steps), list(steps.values()))
+        print(step.__name__)
+        step()
+        with self.project._database.reading():  # One connection for all the looks is quicker.
+            self.check()
+        self.check_files()
 
-    @rule(towns=st.dictionaries(st.sampled_from(USERS), st.sampled_from(["Hull", "Bath"]), min_size=1))
-    def attributes(self, towns):
-        rows = pl.DataFrame({"id": list(towns), "town": list(towns.values())})
-        if number := self.project.attributes(rows, "users", id="id").number:
-            self.model.towns[number] = towns
-        else:
-            assert towns.items() <= self.model.town_of().items()
+    # The data
 
-    @precondition(lambda self: self.model.ratings())
-    @rule()
-    def plan(self):
-        with suppress(NoPlanError):
-            tasks = self.project.plan("connect", rank=RANK, response_rate=1).tasks
-            pairs = {
-                task: (user, item) for task, user, item in tasks.select("task_id", "user", "item").rows()
-            }
-            declined = {self.model.tasks[w.task] for w in self.model.standing().values() if w.said == DECLINE}
-            assert not set(pairs.values()) & {*self.model.ratings(), *declined}
-            self.model.tasks |= pairs
-
-    @rule()
-    def export(self):
-        waiting = {task for task, state in helpers.states(self.project).items() if state == "planned"}
+    def import_(self, pairs=None):
+        model = self.model
+        pairs = pairs or self.chance.sample(PAIRS, self.chance.randint(1, 2))
+        words = {pair: Word(None, 1 if len(pairs) > 1 else 3 + next(self.clock)) for pair in pairs}
+        rows = helpers.observed([(*pair, word.said) for pair, word in words.items()])
         try:
-            self.project.export("csv", self.folder / "tasks.csv", scale="stars")
+            number = self.project.import_(rows).number
         except InputError as error:
-            assert "no task left" in error.message
-        else:
-            written = {row["task_id"] for row in helpers.read_csv(self.folder / "tasks.csv")}
-            assert waiting - self.once_pointless <= written
-            self.sent |= written
-
-    @rule()
-    def expire(self):
-        out = {task for task, state in helpers.states(self.project).items() if state == "sent"}
-        assert self.project.expire() == len(out)
-        self.expired |= out
-
-    @rule(data=st.data(), keep=st.sampled_from([None, "latest", "latest"]), send=st.booleans())
-    def answer_on_the_page(self, data, keep, send):
-        said = data.draw(st.dictionaries(st.sampled_from(sorted(self.sent)), SAID, min_size=1, max_size=3))
-        self.pages.append([Word(now(), task, word) for task, word in said.items()])
-        self.asked_of |= set(said)
-        if send:
-            self._collect_page(self.pages[-1], keep)
-
-    @rule(data=st.data(), keep=st.sampled_from([None, "latest", "latest"]))
-    def collect_any_page(self, data, keep):
-        self._collect_page(self.pages[data.draw(st.integers(0, len(self.pages) - 1))], keep)
-
-    @precondition(lambda self: self._answerable(self.sent - self.asked_of))
-    @rule(said=st.sampled_from([1, 2, DECLINE]))
-    def fill_a_sheet(self, said):
-        task = self._answerable(self.sent - self.asked_of)[0]
-        self.asked_of.add(task)
-        collection = self.project.collect(helpers.reply_file(self.folder / "sheet.csv", (task, said)))
-        self.model.collections[collection.collection] = [Word(now(), task, said)]
-
-    @precondition(lambda self: self.model.collections)
-    @rule(data=st.data())
-    def undo_a_collection(self, data):
-        number = data.draw(st.sampled_from(sorted(self.model.collections)))
-        self.project.collect(undo=True, collection=number)
-        del self.model.collections[number]
-
-    @precondition(lambda self: self.model.imports or self.model.towns)
-    @rule(data=st.data())
-    def undo_an_addition(self, data):
-        number = data.draw(st.sampled_from(sorted(self.model.imports | self.model.towns)))
-        is_import = number in self.model.imports
-        (self.project.import_ if is_import else self.project.attributes)(undo=number)
-        del (self.model.imports if is_import else self.model.towns)[number]
-
-    @invariant()
-    def the_data_agree(self):
-        model, project = self.model, self.project
-        dump = project.dump()
-        assert {(row["user"], row["item"]): row["value"] for row in dump.to_dicts()} == model.ratings()
-        snapshot = project._snapshot()
-        assert {*snapshot.ids("users"), *snapshot.ids("items")} == model.domain()
-        sql = "SELECT id, value FROM attributes JOIN entities USING (side, num)"
-        assert dict(helpers.query(project, sql)) == model.town_of()
-        assert project.imports()["number"].to_list() == sorted(model.imports | model.towns)
-        assert helpers.query(project, "SELECT count(*) FROM reply_log") == [(len(model.log()),)]
-
-    @invariant()
-    def the_tasks_agree(self):
-        model, states = self.model, helpers.states(self.project)
-        core, standing, askings = model.core(RANK), model.standing(), Counter(model.tasks.values())
-        self.once_pointless |= {
-            task for task, pair in model.tasks.items() if set(pair) <= core or not set(pair) <= model.domain()
-        }
-        assert states.keys() == model.tasks.keys()
-        for task, pair in model.tasks.items():
-            said = standing[task].said if task in standing else CLEAR
-            if said not in (DECLINE, CLEAR):
-                allowed = {"answered"}
-            elif pair in model.imported():
-                allowed = {"answered", "retired", "replaced", "expired", *["declined"] * (said == DECLINE)}
-            elif said == DECLINE:
-                allowed = {"declined"}
-            else:
-                allowed = {"planned", "replaced"} if task not in self.sent else {"sent"}
-                allowed = {"expired"} if task in self.expired else allowed
-                if task in self.once_pointless or askings[pair] > 1:
-                    allowed |= {"retired", "expired"}
-                if pair in model.ratings() or not set(pair) <= model.domain():
-                    allowed -= {"planned", "sent"}
-            assert states[task] in allowed, (task, pair, said)
-
-    def _answerable(self, tasks):
-        """The model does not say what a reply does to a pair that an import has brought."""
-        return sorted(task for task in tasks if self.model.tasks[task] not in self.model.imported())
-
-    def _collect_page(self, words, keep):
-        if not (words := [word for word in words if self._answerable([word.task])]):
+            assert "has numbers" in error.message
             return
-        rows = [
-            {
-                "task_id": word.task,
-                "action": "answer" if word.is_answer else word.said,
-                "value": word.said if word.is_answer else "",
-                "answered_at": f"{word.time.isoformat()}Z",
+        if number:
+            states = model.states()
+            barred = {
+                t.pair
+                for name, t in model.tasks.items()
+                if model.is_barred(name) and states[name] == "declined"
             }
-            for word in words
+            self.seen["an asked pair is imported"] += any(task.pair in words for task in model.tasks.values())
+            model.sources.append(
+                Source(number, "import", {pair: words[pair] for pair in words.keys() - barred})
+            )
+            model.named[number] = {end for pair in pairs for end in pair}
+            self._retire_needless(model.tasks)
+
+    def describe(self):
+        user = self.chance.choice(USERS)
+        rows = pl.DataFrame({"id": [user], "town": [f"Town {next(self.clock)}"]})
+        self.model.named[self.project.attributes(rows, "users", id="id").number] = {user}
+
+    def undo_import(self):
+        if len(self.model.named) > 1:
+            number = self.chance.choice(sorted(self.model.named))
+            self.project.import_(undo=number)
+            del self.model.named[number]
+            self.model.sources = [s for s in self.model.sources if (s.keep, s.number) != ("import", number)]
+            self._review_needless()
+
+    def exclude(self):
+        model, end = self.model, self.chance.choice(sorted(self.model.excluded or self.model.domain()))
+        if end in model.domain():
+            self.project.exclude("users" if end in USERS else "items", end, undo=end in model.excluded)
+            model.excluded ^= {end}
+            self._retire_needless(model.tasks)
+
+    # The tasks
+
+    def plan(self):
+        """Pairs that a planner could ask for, of which the expired ones are the likeliest."""
+        model, states = self.model, self.model.states()
+        closed = {task.pair for name, task in model.tasks.items() if states[name] in ("sent", "declined")}
+        domain, is_drawn = model.domain() - model.excluded - model.withdrawn, self.chance.random() < 0.2
+        free = [pair for pair in PAIRS if set(pair) <= domain and pair not in {*model.values(), *closed}]
+        free = [pair for pair in free if not model.needless(Task(pair, 0, is_drawn, None))]
+        if pairs := self.chance.sample(free, min(len(free), 4)):
+            cost = self.chance.choice([0.5, 2])
+            names = helpers.add_plan(
+                self.project, pairs, RANK, cost=cost, objective="test" if is_drawn else "connect"
+            )
+            self._note("replaced", [name for name in states if states[name] == "planned"])
+            plan = int(names[0][1:].partition("-")[0])
+            model.tasks |= {
+                name: Task(pair, plan, is_drawn, cost) for name, pair in zip(names, pairs, strict=True)
+            }
+
+    def export(self):
+        model, scale, sheet = self.model, self.chance.choice([self.scale, *SCALES]), self.mail / "tasks.csv"
+        latest = max(task.plan for task in model.tasks.values())
+        waiting = [
+            name
+            for name, state in model.states().items()
+            if state in OPEN and model.tasks[name].plan == latest
         ]
-        page, new = helpers.write_csv(self.folder / "page.csv", rows), set(words) - set(self.model.log())
-        if keep is None and any(map(self.model.conflicts_with, words)):
-            event("a conflict")
-            with pytest.raises(InputError, match="conflicting"):
-                self.project.collect(page)
+        going = [name for name in waiting if not model.needless(model.tasks[name])]
+        if not going:
+            with pytest.raises(InputError, match="no task left"):
+                self.project.export("csv", sheet, scale=scale)
             return
-        if any(map(self.model.conflicts_with, words)):
-            event("an answer revised")
-        number = self.project.collect(page, keep=keep).collection
-        assert (number is None) == (not new)
-        if new:
-            self.model.collections[number] = new
+        self.project.export("csv", sheet, scale=scale)
+        rows = helpers.read_csv(sheet)
+        assert sorted(row["task_id"] for row in rows) == sorted(going)
+        self.scale, self.wordings[scale] = scale, rows[0]["wording"]
+        self._retire_needless(waiting)
+        self._send(going)
+        self.shown |= dict.fromkeys((name, scale) for name in going)
+
+    def expire(self):
+        out = [name for name, state in self.model.states().items() if state == "sent"]
+        assert self.project.expire() == len(out)
+        self._note("expired", out)
+
+    # Replies in files
+
+    def fill(self):
+        """A page or a sheet from any export so far. Most are sent at once, and the rest come late."""
+        is_page, words = self.chance.random() < 0.5, {}
+        for name, scale in self.chance.sample(
+            list(self.shown), min(len(self.shown), self.chance.randint(1, 3))
+        ):
+            said = self._something(name, scale, [DECLINE, CLEAR] if is_page else [DECLINE])
+            words[self.model.tasks[name].pair] = Word(name, said, scale, now(), is_page)
+        time = now()
+        words = {pair: word._replace(time=time) for pair, word in words.items()}
+        rows = [
+            {"task_id": word.task, "value": word.said if word.is_answer else "" if is_page else "skip"}
+            | (
+                {"action": "answer" if word.is_answer else word.said, "answered_at": f"{time}Z"}
+                if is_page
+                else {}
+            )
+            | {"wording": self.wordings[word.scale]}
+            for word in words.values()
+        ]
+        path = helpers.write_csv(self.mail / f"{next(self.clock)}.csv", rows)
+        os.utime(path, (time.replace(tzinfo=UTC).timestamp(),) * 2)
+        self.files.append((path, words))
+        if self.chance.random() < 0.7:
+            self.collect(self.files[-1])
+
+    def collect(self, file=None):
+        if not (files := [one for one in self.files if one[0].exists()]):
+            return
+        model, (path, words) = self.model, file or self.chance.choice(files)
+        keep = self.chance.choice([None, "first", "latest", "latest"])
+        if self.chance.random() < 0.2:
+            path = Path(shutil.copy2(path, self.mail / f"copy-{next(self.clock)}.csv"))
+        allowed = {pair: word for pair, word in words.items() if not model.is_barred(word.task)}
+        self.seen["a withdrawn reply is turned away"] += len(allowed) < len(words)
+        source, is_news = Source(0, keep, allowed, path.name, now()), False
+        for pair, word in allowed.items():
+            stood, taken = model.history(pair)
+            part, held = role(word, source, stood, taken), stood[-1][0] if stood else Word(None, CLEAR)
+            differs = (
+                part != "repeats" and not word.says(held) and (word if part == "older" else held).is_answer
+            )
+            is_taken_back = not word.is_answer and (part == "stands" or held.task is None)
+            if (differs and keep is None) or (
+                keep == "latest" and is_taken_back and any(not w.task for w, _ in stood)
+            ):
+                with pytest.raises(InputError, match="conflicting" if keep is None else "by an import"):
+                    self.project.collect(path, keep=keep)
+                self.seen["a conflict"] += 1
+                return
+            self.seen["two tasks of one pair have replies"] += held.task not in (None, word.task)
+            self.seen["a second witness"] += part == "repeats"
+            is_logged = any(s.file == path.name and pair in s.words for s in model.sources)
+            is_news |= not is_logged or (part == "stands" and not word.says(held))
+        number = self.project.collect(path, keep=keep).collection
+        assert (number is not None) == is_news
+        if number:
+            model.sources.append(source._replace(number=number))
+
+    def undo_collection(self):
+        model = self.model
+        if numbers := sorted({source.number for source in model.sources if source.keep != "import"}):
+            number, before = self.chance.choice(numbers), set(self.home.iterdir())
+            self.project.collect(undo=True, collection=number)
+            undone = [
+                source for source in model.sources if source.number == number and source.keep != "import"
+            ]
+            model.sources = [source for source in model.sources if source not in undone]
+            self._review_needless()
+            for path in set(self.home.iterdir()) - before:
+                words = {word.task: (pair, word) for source in undone for pair, word in source.words.items()}
+                if len(dict(words.values())) == len(words):
+                    self.files.append((path, dict(words.values())))
+
+    # Replies through links
+
+    def serve(self):
+        self.linked |= set(self.project.links(everyone=True).people["user"])
+        self._with_server(self._visit)
+
+    async def _visit(self, reception):
+        model = self.model
+        self._send_to_links(lambda task: task.is_drawn)
+        self.wordings[self.scale + " served"] = reception.edition.wording
+        user = self.chance.choice(sorted(self.linked))
+        if user in model.withdrawn and self.chance.random() < 0.5:
+            await reception.rejoin(user)
+            model.withdrawn.remove(user)
+            self._note("withdrawn", [name for name, task in model.tasks.items() if task.pair[0] == user])
+            self._review_needless()
+        elif self.chance.random() < 0.1:
+            await reception.withdraw(user)
+            self._withdraw(user)
+        elif own := [name for name, task in model.tasks.items() if task.pair[0] == user]:
+            await self._post(reception, user, self.chance.choice(own))
+
+    async def _post(self, reception, user, name):
+        """From a page that may be older than the present wording, and than the answer that stands."""
+        model, pair, old = self.model, self.model.tasks[name].pair, self.chance.choice(sorted(self.wordings))
+        scale, wording = self.chance.choice(
+            [(self.scale, None), (old.removesuffix(" served"), self.wordings[old])]
+        )
+        said, if_open = self._something(name, scale, [DECLINE, CLEAR]), self.chance.random() < 0.3
+        body = {DECLINE: {"skip": True}, CLEAR: {"clear": True}}.get(said) or {"value": str(said)}
+        request = ReplyRequest(task_id=name, wording=wording, if_open=if_open, **body)
+        if model.is_barred(name) or user in model.excluded:
+            with pytest.raises(Refusal):
+                await reception.reply(user, request)
+            return
+        await reception.reply(user, request)
+        (stood, taken), word = model.history(pair), Word(name, said, scale, now(), True)
+        held, held_source = stood[-1] if stood else (Word(name, CLEAR), None)
+        is_repeat = held.task == name and word.says(held) and not (held_source and held_source.file)
+        source = Source(0, "latest", {pair: word}, None, now())
+        if (
+            role(word, source, stood, taken) != "stands"
+            or is_repeat
+            or (if_open and held.is_answer > word.is_answer)
+        ):
+            assert not reception.journal.unfolded
+            return
+        self.seen["a served reply"] += 1
+        self._send_to_links(lambda task: task.plan == model.tasks[name].plan)
+        source.words[pair] = word._replace(time=reception.journal.unfolded[-1][1].at)
+        model.sources.append(source)
+
+    def _with_server(self, visit):
+        async def run(inbox):
+            sync = ProjectSync(self.project._database, None)
+            upkeep = Upkeep(sync, inbox, Reception(inbox, sync.first_edition(inbox)))
+            await visit(upkeep.reception)
+            await upkeep.finish()
+
+        with closing(open_inbox(self.project._database, 0)) as inbox:
+            asyncio.run(run(inbox))
+        if self.model.sources and not self.model.sources[-1].number:
+            ((number,),) = helpers.query(self.project, "SELECT max(source_id) FROM reply_log")
+            self.model.sources[-1] = self.model.sources[-1]._replace(number=number)
+
+    # Withdrawal
+
+    def withdraw(self):
+        if (user := self.chance.choice(USERS)) in self.model.domain():
+            self.project.withdraw(user)
+            self._withdraw(user)
+
+    def reissue(self):
+        if users := sorted(self.model.withdrawn & self.linked):
+            self.project.links(reissue=users[:1])
+
+    def _withdraw(self, user):
+        model, states = self.model, self.model.states()
+        replied = {w.task for s in model.sources for pair, w in s.words.items() if pair[0] == user and w.task}
+        for name in sorted(replied):
+            if states[name] == "answered":
+                model.debts[user] = model.debts.get(user, 0) + model.tasks[name].cost
+        self._send([name for name in replied if states[name] in ("answered", "declined")])
+        for source in model.sources:
+            for name in replied:
+                source.words.pop(model.tasks[name].pair, None)
+        model.sources = [source for source in model.sources if source.words or source.keep == "import"]
+        model.withdrawn.add(user)
+        self.seen["answers are withdrawn"] += bool(replied)
+        self.gone += self.secrets[user]
+
+    # What must hold
+
+    def check(self):
+        model, project = self.model, self.project
+        states = model.states()
+        assert helpers.states(project) == states
+        answered = Counter(model.tasks[name].pair for name in states if states[name] == "answered")
+        assert max(answered.values(), default=1) == 1
+        dump, counted = project.dump().to_dicts(), model.domain() - model.excluded
+        values = {pair: str(value) for pair, value in model.values().items() if set(pair) <= counted}
+        assert {(row["user"], row["item"]): str(row["value"]).removesuffix(".0") for row in dump} == values
+        assert {*project._snapshot().ids("users"), *project._snapshot().ids("items")} == counted
+        status = project.status()
+        assert dict(status.owed.select("user", "owed").rows()) == model.owed()
+        assert status.spent == sum(model.owed().values())
+        sampled = [
+            states[n] for n, t in model.tasks.items() if t.pair[0] not in model.excluded - model.withdrawn
+        ]
+        asked = sum(state in ("sent", "answered", "declined", "expired") for state in sampled)
+        assert status.response == (sampled.count("answered") / asked if asked else None)
+        logged = sorted(word.task for source in model.sources for word in source.words.values() if word.task)
+        assert [
+            task for (task,) in helpers.query(project, "SELECT task_id FROM reply_log ORDER BY 1")
+        ] == logged
+
+    def check_files(self):
+        model = self.model
+        barred = [f"{name}," for name in model.tasks if model.is_barred(name)]
+        for file in self.home.iterdir():
+            content = file.read_bytes()
+            assert not [
+                text for text in self.gone + barred * (file.suffix == ".csv") if text.encode() in content
+            ]
+            assert not file.stat().st_mode & 0o077
+
+    def _something(self, name, scale, others):
+        if self.chance.random() < 0.25:
+            return self.chance.choice(others)
+        if scale != "text":
+            return self.chance.choice([1, 2])
+        own = self.secrets[self.model.tasks[name].pair[0]]
+        own.append(f"secret-{self.chance.getrandbits(40):x}")
+        return own[-1]
+
+    def _note(self, fact, names):
+        for name in names:
+            self.model.tasks[name].facts.add(fact)
+
+    def _send(self, names):
+        time = next(self.clock)
+        for task in (self.model.tasks[name] for name in names):
+            task.sent = time if task.sent is None else task.sent
+
+    def _send_to_links(self, is_due):
+        tasks, states = self.model.tasks, self.model.states()
+        due = [name for name in tasks if states[name] == "planned" and is_due(tasks[name])]
+        self._send([name for name in due if tasks[name].pair[0] in self.linked])
+
+    def _retire_needless(self, names):
+        tasks, states = self.model.tasks, self.model.states()
+        self._note(
+            "needless", [name for name in names if states[name] in OPEN and self.model.needless(tasks[name])]
+        )
+
+    def _review_needless(self):
+        for task in self.model.tasks.values():
+            task.facts -= set() if self.model.needless(task) else {"needless"}
 
 
-TestCampaign = Campaign.TestCase
-TestCampaign.settings = settings(
-    max_examples=int(os.environ.get("CURATOR_CASES", 4)),
-    stateful_step_count=20,
-    suppress_health_check=list(HealthCheck),
-)
+FIRST = int(os.environ.get("CURATOR_FIRST_CASE", 0))
+
+
+@pytest.mark.parametrize("seed", range(FIRST, FIRST + int(os.environ.get("CURATOR_CASES", 1))))
+def test_a_campaign_agrees_with_the_plain_model_after_every_step(seed, tmp_path):
+    campaign = Campaign(tmp_path, seed)
+    for _ in range(STEPS):
+        campaign.step()
+    print(+campaign.seen)

@@ -12,7 +12,7 @@ async def test_the_organiser_sees_the_response_and_pays_and_gives_up_on_people(u
     project.collect(helpers.reply_file(folder / "r.csv", ("T2-1", "4")))
     async with use(folder / "p.duckdb") as user:
         await user.press("6")
-        assert re.search(r"response +20.0%", user.text)
+        assert "Response so far: 20.0%" in user.text
         await user.press("v")
         assert re.search(r"bob .* 0.50", user.text)
         await user.press("o", "enter")

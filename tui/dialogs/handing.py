@@ -1,4 +1,4 @@
-"""The dialogs that more than one screen opens: for an export, and for a report."""
+"""The dialog that exports a plan, from the Plan screen or the Campaign screen."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +11,16 @@ from .dialog import ResultDialog
 
 if TYPE_CHECKING:
     from curator.campaign.form import Form
-    from curator.output.result import Result
+
+FORMAT_HELP = {
+    "csv": "A table to fill in, which any spreadsheet opens.",
+    "xlsx": "A workbook whose answer cells accept only the scale.",
+    "html": "People answer in a browser, with no network, and send a small file back.",
+    "jsonl": "For a program to fill in.",
+    "label-studio": "Tasks and a labelling setup for your Label Studio server.",
+    "potato": "Items and a config for a Potato server.",
+    "quotas": "How many answers each still needs, for a platform that chooses the items itself.",
+}
 
 
 def export(page: Page) -> None:
@@ -25,10 +34,18 @@ def export(page: Page) -> None:
         values |= named(values)  # so that the command names the file that was written
         return desk.run("export", values)
 
+    def finish(values: dict[str, Any]) -> None:
+        page.app.reload()
+        page.app.push_screen(ResultDialog("Exported", values["result"].blocks()))
+
     def ask(form: "Form") -> None:
         changes: dict[str, dict[str, Any]] = {
-            "format": {"options": [(title, name) for name, (_, title) in FORMATS.items()], "default": "csv"},
-            "out": {"blank": "a new name, as below"},
+            "format": {
+                "options": [(title, name) for name, (_, title) in FORMATS.items()],
+                "default": "csv",
+                "option_help": FORMAT_HELP,
+            },
+            "out": {"blank": f"{free_path('tasks.csv')}, or as the format has it"},
             "question": {"blank": form.question},
             "scale": {"blank": str(form.scale)},
         }
@@ -36,7 +53,7 @@ def export(page: Page) -> None:
         page.ask(
             "Export the latest plan",
             declared_fields(declaration("export").options, page.view.nouns, first, changes=changes),
-            lambda values: _finish(page, "Exported", values["result"]),
+            finish,
             verb="export",
             intro=""
             if page.view.titled["items"]
@@ -47,8 +64,3 @@ def export(page: Page) -> None:
 
     if page.has_file():
         page.app.work.fetch(page, "form", desk.project.form, ask)
-
-
-def _finish(page: Page, title: str, result: "Result") -> None:
-    page.app.reload()
-    page.app.push_screen(ResultDialog(title, result.blocks()))

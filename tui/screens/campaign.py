@@ -13,7 +13,6 @@ from ..dialogs import handing
 from ..dialogs.dialog import ResultDialog
 from ..keys import key
 from ..widgets.blocks import ResultView
-from ..widgets.canvas import Meter, Meters
 from ..widgets.fields import declared_fields
 from .page import Page
 from .results import ask_for_report
@@ -32,7 +31,7 @@ class CampaignScreen(Page):
         anything. To give people links instead, run `curator links` and `curator serve` in a shell.
 
         A blank is not an answer, 0 is one, and a skip is a decline that is never asked again. Response is
-        answers over all tasks asked. "Now in core" counts those that a round's plan promised to bring in.
+        answers over all tasks asked. "In core" counts those in the core of all that a round promised.
 
         The next round keeps the last one's goal and limits, and goes by the response so far. It does not
         repeat a task that is still out. Late answers can still be collected.
@@ -51,7 +50,6 @@ class CampaignScreen(Page):
     _group = 0  # 0 is the latest plan's, and the rest count through the attributes
 
     def body(self) -> ComposeResult:
-        yield Meters()
         yield ResultView()
 
     def follow(self, data_changed: bool) -> None:
@@ -111,7 +109,6 @@ class CampaignScreen(Page):
     def _show(self, status: "Status", group: str | None, turn_to_groups: bool) -> None:
         self.standing, view = status, self.query_one(ResultView)
         self.shows(self.desk.line("status", {"group": group}))
-        self.query_one(Meters).show(_meters(status))
         # This screen's keys are the next steps, but for reminding people who have links.
         said = [block for block in status.blocks() if status.turnout or not isinstance(block, NextStep)]
         said = said if any(status.tasks.values()) else []
@@ -153,17 +150,3 @@ def _next_key(status: "Status") -> Block:
     if status.rounds:
         return Sentence("Press 8 for the results, or n to plan the next round.")
     return Sentence("There is nothing to hand out yet. Press n to plan the first round.")
-
-
-def _meters(status: "Status") -> list[Meter]:
-    meters = (
-        [Meter("response", status.response or 0, "answers over tasks asked", "success")]
-        if status.asked
-        else []
-    )
-    if coverage := status.coverage:
-        detail = f"now, and as plan {coverage.plan_id} promised"
-        meters.append(
-            Meter(f"core at {coverage.minimums}", coverage.realised, detail, reach=coverage.promised)
-        )
-    return meters
