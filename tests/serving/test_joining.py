@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 
@@ -48,9 +49,10 @@ def test_a_walk_in_joins_once_with_only_what_was_asked_and_leaves_nothing_on_wit
     eventually(lambda: server.get("w", "/next").status_code, 200)
     server.answer("w", "T2-1", value=5)
     eventually(lambda: project.status(group="town").to_dict()["groups"]["<Leeds>"]["answered"], 1)
+    eventually(lambda: "1 answered" in server.http.get(server.links.organiser_url).text)
     page = server.http.get(server.links.organiser_url).text
     assert "<Leeds>" not in page and "&lt;Leeds&gt;" in page
-    assert all(line in page for line in project.status().summary[:4])
+    assert all(line in page for line in replace(project.status(), distance=None).summary)
     server.post("w", "/withdraw")
     eventually(lambda: project.audit(2).users.total, 4)
     assert answers(project) == {} and query(project, "FROM attributes WHERE value = '<Leeds>'") == []

@@ -63,6 +63,7 @@ class _View:
 
 
 def read_figures(database: Database, group: str | None) -> Figures:
+    """With no search and no chart, either of which would hold up the volunteers' requests."""
     with database.reading() as connection:
         snapshot = load_snapshot(database)
         groups, walk_ins = suggested_groups(snapshot), links.walk_ins(connection)
@@ -70,12 +71,12 @@ def read_figures(database: Database, group: str | None) -> Figures:
         if group not in groups:
             latest = rounds.latest_plan_id(connection)
             group = rounds.load_plan(connection, latest).request.get("group") if latest else None
-        status = campaign_status(snapshot, group := group or next(iter(groups), None))
+        group = group or next(iter(groups), None)
+        status = campaign_status(snapshot, group, with_distance=False)
     names = {}
     for spec in groups:
         side, _, attribute = spec.partition(":")
         names[spec] = f"{attribute} ({snapshot.nouns[cast(Side, side)]})"
-    # Drawing a chart would hold up the volunteers' requests, and its figures stand in a table too.
     html = as_html(block for block in status.blocks() if not isinstance(block, Chart))
     return Figures(html, group, names, walk_ins, address, now())
 
