@@ -13,6 +13,7 @@ from curator.planning.problem import Pairs, Problem, Response
 from curator.planning.response_kernels import Stakes, list_links, play
 
 MIN_ASKED, HOPELESS = 20, 0.05
+FITTING_STEPS, CLEARLY = 200, 2.5  # the second is a difference of log-likelihoods
 SILENT = 0.4  # of the usual rate
 SPARES_BY_ROUND, FEW_SPARES, SPARES_SHARE = 5, 30, 0.15
 RATE_STEPS = 50
@@ -49,6 +50,33 @@ def _own_rates(rows: Ints, answered: Floats | Mask, count: int, overall: float) 
     likeness = np.clip(spread / max(1, (asked * (asked - 1)).sum()), 1e-6, 1 / 3)
     prior = 1 / likeness - 1
     return (answers + prior * overall) / (asked + prior)
+
+
+def absences(asked: Pairs, answered: Mask, num_users: int) -> tuple[float, Floats] | None:
+    """The rate of those who answer at all, and each person's chance of never doing so.
+
+    None unless people who never answer explain the silence clearly better than luck does.
+    """
+    tasks, answers = (
+        np.bincount(asked.users, minlength=num_users),
+        np.bincount(asked.users, answered, num_users),
+    )
+    if not 0 < (total := answers.sum()) < len(asked):
+        return None
+    share, overall = 0.2, total / len(asked)
+    rate = overall
+    for _ in range(FITTING_STEPS):
+        silence = (1 - share) * (1 - rate) ** tasks
+        absent = (answers == 0) * share / (share + silence)
+        share, rate = absent[tasks > 0].mean(), min(0.999, total / ((1 - absent) @ tasks))
+        if share == 0:
+            return None
+
+    def likelihood(share: float, rate: float) -> float:
+        present = np.log1p(-share) + answers * np.log(rate) + (tasks - answers) * np.log1p(-rate)
+        return float(np.where(answers > 0, present, np.logaddexp(present, np.log(share))).sum())
+
+    return (float(rate), absent) if likelihood(share, rate) - likelihood(1e-12, overall) > CLEARLY else None
 
 
 def silent_people(response: Response | None) -> Mask | bool:

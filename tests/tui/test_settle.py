@@ -12,7 +12,7 @@ async def test_doubtful_labels_are_settled_from_the_form(use, folder):
             "plan settle" in user.app.screen.status.command and "--rank" not in user.app.screen.status.command
         )
         await user.press("enter")
-        assert "50 tasks would ask" in user.text and "% sure" in user.text
+        assert "less than 80.0% sure" in user.text and "% sure" in user.text
         for _ in range(6):
             await user.press("v")
         await user.press("6")

@@ -11,9 +11,10 @@ from curator.compute.pairing.assignment import assign
 from curator.planning.effort import Effort
 from curator.planning.objectives.grow.search import grow
 from curator.planning.problem import Blocked, Pairs, Problem, Response
-from curator.planning.response import MIN_ASKED, Margins, asks_for_one, forecast, silent_people
+from curator.planning.response import MIN_ASKED, Margins, absences, asks_for_one, forecast, silent_people
 
 MOST_ROUNDS = 6
+WARY_ROUNDS, LIKELY_ABSENT = 3, 0.5
 PILOT_SHARE = 0.2
 LAST_SHARE = 0.05  # of the whole budget: so little is spent in one round, and no less is kept for it
 LEAP = 1.05  # an aim that gains this much more for each answer has crossed a cliff
@@ -39,7 +40,12 @@ def staged(
         rate = (answered.sum() + 1) / (len(asked) + 2)
         response = replace(Response.uniform(graph, rate), doubt=len(asked) and 1 / (len(asked) + 2))
     response = response or problem.answering
-    rules = replace(rules, available=rules.available & ~np.asarray(silent_people(response)))
+    is_silent = np.asarray(silent_people(response))
+    if len(asked) >= MIN_ASKED and (found := absences(asked, answered, graph.num_users)):
+        # No spares make up for a person who never answers, so the last rounds count only on those who have.
+        is_silent = found[1] > (0 if rounds_left <= WARY_ROUNDS else LIKELY_ABSENT)
+        response = replace(response, user_rates=found[0] * (1 - found[1]), dropout=0)
+    rules = replace(rules, available=rules.available & ~is_silent)
     problem = replace(
         problem, rules=rules, response=response, budget=left, later_budget=0, details=Stage(left)
     )
