@@ -90,3 +90,12 @@ def test_a_walk_in_takes_a_place_that_the_plan_kept_for_a_recruit(project):
         assert server.get("b", "/next").status_code == 204
         server.answer("a", server.get("a", "/next").json()["task_id"], value=2)
     assert answers(project) == {("recruit-1", "d"): 2}
+
+
+def test_what_walk_ins_type_joins_the_attribute_and_the_group_that_are_there(project):
+    settle(project, '[joining]\nopen = true\nquestions = [{ attribute = "Town", text = "Where?" }]')
+    with running(project) as server:
+        for town in ("hull", " HULL ", "Leeds", "leeds"):
+            server.join(town, attributes={"Town": town})
+    said = "SELECT name, value, count(*) FROM attributes WHERE num >= 4 GROUP BY ALL ORDER BY ALL"
+    assert query(project, said) == [("town", "Hull", 2), ("town", "Leeds", 2)]
