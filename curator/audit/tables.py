@@ -23,6 +23,7 @@ from curator.store.engines.streamed import graph_of
 from curator.store.snapshot import Snapshot
 
 ROUND_RANKS = (1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 500, 1000)
+COUNTS_AT_ONCE = (1 << 18, 1 << 25)  # the least and the most, as memory allows
 MAX_PLANNED_TASKS = 3_000_000
 
 Planner = Callable[[SampleGraph, Ints], tuple[int | None, bool]]
@@ -72,7 +73,7 @@ def unheard(snapshot: Snapshot, spec: str, least: int) -> dict[str, int]:
     members, graph = grouping(snapshot, spec).members, snapshot.graph
     sizes = [min(graph.num_items, graph.degrees[rows].sum()) for rows in members.values()]
     # Each pass over the observations counts for as many groups as there is room for.
-    room = max(1 << 18, min(snapshot.database.engine.spare // 100, 1 << 25))
+    room = np.clip(snapshot.database.engine.spare // 100, *COUNTS_AT_ONCE)
     found: dict[str, int] = {}
     for _, part in groupby(zip(np.cumsum(sizes) // room, members, strict=True), itemgetter(0)):
         names = [name for _, name in part]

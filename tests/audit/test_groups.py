@@ -1,8 +1,9 @@
+import numpy as np
 import polars as pl
 import pytest
 
 from curator import InputError, Project
-from curator.audit import partitions
+from curator.audit import partitions, tables
 from curator.audit.groups import suggested_groups
 
 
@@ -146,3 +147,17 @@ def test_popquorn_has_items_that_a_race_was_never_heard_on(cli, public_data):
         "audit", ratings, "--rank", 5, "--group", "race,gender", "--min-per-group", 2, "--json"
     ).json
     assert crossed["unheard"] == {f"{race} × {gender}": 1500 - items for race, gender, items in heard}
+
+
+@pytest.mark.parametrize("memory", [None, 100_000])
+def test_unheard_items_agree_with_a_plain_count_over_several_passes(memory, monkeypatch):
+    rng, project = np.random.default_rng(0), Project(memory=memory)
+    pairs = pl.DataFrame({"user": rng.integers(0, 60, 900), "item": rng.integers(0, 80, 900)}).unique()
+    project.import_(pairs)
+    project.attributes(
+        pl.DataFrame({"id": range(60), "team": [f"t{user % 7}" for user in range(60)]}), "users"
+    )
+    monkeypatch.setattr(tables, "COUNTS_AT_ONCE", (200, 200))
+    enough = pairs.group_by(pl.col("user") % 7, "item").len().filter(pl.col("len") >= 2)
+    expected = {f"t{team}": 80 - heard for team, heard in enough.group_by("user").len().rows()}
+    assert project.audit(1, group="team", min_per_group=2).unheard == expected

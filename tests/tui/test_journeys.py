@@ -29,8 +29,8 @@ async def test_from_a_file_to_an_exported_plan(use, folder, cli):
         await user.press("right", "enter")
         assert user.dialog == "ImportScreen"
         await user.fill(user="who", item="what", value="stars")
-        assert "11,003 new observations" in user.text
-        assert "600 users and 399 items" in user.text
+        assert "Would add 11,003 observations" in user.text
+        assert "600 users and 399 items" in str(user.app.screen.counts.blocks)
         assert not (folder / "loans.duckdb").exists()
         await user.press("enter")
         await user.until(lambda: "cannot be validated" in user.text)

@@ -47,9 +47,9 @@ async def test_one_key_moves_the_rank_and_every_screen_follows(use, library):
 
 async def test_keys_typed_ahead_reach_the_dialog_or_field_that_they_open(use, library):
     async with use(library) as user:
-        await user.type("r", "1", "4", "enter", "plus", "5", "down", *"40", "down", *".5")
+        await user.type("r", "1", "4", "enter", "plus", "5", "down", *"40", "down", "5")
         values = user.app.screen.form.values()
-        assert (user.app.desk.rank, values["budget"], values["response_rate"]) == (15, 40, 1 / 2)
+        assert (user.app.desk.rank, values["total_budget"], values["max_per_user"]) == (15, 40, 5)
 
 
 async def test_a_table_holds_a_window_and_shows_the_true_total(use, library):
