@@ -1,6 +1,7 @@
 """Predictions as other tools write them are judged rightly, or refused with the cause."""
 
 import json
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -38,6 +39,11 @@ def project_of(**columns):
     project.import_(cells(~IS_TEST, **columns))
     project.attributes(pl.DataFrame({"item": np.arange(ITEMS) + 1, "shelf": "a"}), "items", id="item")
     return project
+
+
+@cache
+def by_stars():
+    return project_of(value=STARS)
 
 
 @pytest.fixture(scope="module")
@@ -156,7 +162,7 @@ def test_a_column_can_be_named(judge, saved):
     path = saved("user,item,rating,svd,knn,rank", "{user},{item},{star},{guess},{far},{rank}")
     assert judge(f"{path}:svd") == pytest.approx(RIGHT["squared"])
     assert judge(f"{path}:rank", "precision@2") == pytest.approx(RIGHT["precision@2"])
-    both = project_of(value=STARS).evaluate([f"{path}:svd", f"{path}:knn"], cells(value=STARS), rank=1).risks
+    both = by_stars().evaluate([f"{path}:svd", f"{path}:knn"], cells(value=STARS), rank=1).risks
     assert both.filter(part="all").select("model", "estimate").row(0) == (
         "svd",
         pytest.approx(RIGHT["squared"]),
@@ -176,7 +182,7 @@ def test_a_stray_label_of_a_model_that_knows_every_class_is_wrong(judge):
 def test_masked_cells_have_no_prediction(judge, saved, loss):
     path = saved("user_id,item_id,score", "{user},{item},{masked}", where=np.ones_like(IS_TEST))
     assert judge(path, loss) == pytest.approx(RIGHT[loss])
-    risks = project_of(value=STARS).evaluate(path, cells(value=STARS), rank=1, worlds=2).risks
+    risks = by_stars().evaluate(path, cells(value=STARS), rank=1, worlds=2).risks
     assert risks["estimate"][0] == pytest.approx(RIGHT["squared"])
 
 
@@ -204,7 +210,7 @@ def test_a_matrix_of_recommended_items_is_not_taken_for_scores(judge):
 
 
 def test_a_plan_is_aimed_by_ranks_as_by_their_scores(saved):
-    project = project_of(value=STARS)
+    project = by_stars()
     plans = (
         project.plan("test", budget=2 * USERS, loss="precision@2", predictions=saved(*each))
         for each in [("user,item,rank", "{user},{item},{rank}"), ("", "{user} {item} {guess}")]
@@ -243,7 +249,7 @@ def test_labels_that_look_like_numbers_keep_their_spelling(tmp_path):
 
 def test_one_file_can_hold_the_test_and_the_model(saved):
     path = saved("user,item,score,label", "{user},{item},{guess},{star}")
-    found = project_of(value=STARS).verdict(path, test=path, design="uniform")
+    found = by_stars().verdict(path, test=path, design="uniform")
     assert found.models["m"]["estimate"] == pytest.approx(RIGHT["squared"])
 
 
@@ -269,7 +275,7 @@ def by_definition(name, top, least):
 def test_ndcg_and_recall_rank_each_users_test_rows(name, top, least):
     models = {"matrix": GUESS, "best": cells(IS_TEST & (top >= RANKS), rank=RANKS)}
     test = cells(value=STARS)
-    found = project_of(value=STARS).verdict(
+    found = by_stars().verdict(
         models, test=test, design="per-user", loss=f"{name}@{top}", relevant=least, passive=test
     )
     for own in found.models.values():
@@ -280,11 +286,11 @@ def test_ndcg_and_recall_rank_each_users_test_rows(name, top, least):
 def test_a_test_of_relevant_rows_alone_cannot_be_ranked():
     with pytest.raises(InputError, match="Every test row is relevant"):
         liked = cells(IS_TEST & (STARS >= 4), value=STARS)
-        project_of(value=STARS).verdict(GUESS, test=liked, design="uniform", loss="ndcg@3")
+        by_stars().verdict(GUESS, test=liked, design="uniform", loss="ndcg@3")
 
 
 def test_a_planned_test_says_why_it_cannot_estimate_ndcg_and_recall():
     for loss in ("ndcg@5", "recall@5"):
         with pytest.raises(InputError, match="all of a person's items") as refusal:
-            project_of(value=STARS).plan("test", budget=9, predictions=GUESS, loss=loss)
+            by_stars().plan("test", budget=9, predictions=GUESS, loss=loss)
         assert "precision@K or dcg@K" in refusal.value.hint
