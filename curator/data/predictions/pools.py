@@ -98,10 +98,12 @@ def pool_cells(snapshot: Snapshot) -> CellIds:
 
 
 def scale_to_ask(measure: Measure) -> str:
-    """As `export --scale` spells it."""
+    """As `export --scale` spells it. Predicted numbers may be shifted or squeezed, so their range is no scale."""
     scale = measure.scale
     if measure.loss.judges != "classes":
-        return f"{scale.low:.0f}..{scale.high:.0f}:any"
+        if 0 <= scale.low and scale.high <= 1 and measure.loss.judges == "numbers":
+            return "0..1:any"
+        return "1..5:any" if 1 <= scale.low and scale.high <= 5 else "text"
     if len(scale.levels) > _MOST_LISTED_CLASSES:
         return "text"
     csv.writer(line := io.StringIO()).writerow(

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from curator.audit.groups import Grouping, grouping, suggested_groups
-from curator.campaign.form import answer_scales
+from curator.store.forms import answer_scales
 from curator.compute.graph.sample import SIDES, Floats, Ints, Mask, SampleGraph
 from curator.compute.sampling.design import SampleDesign, quartiles, response_chances
 from curator.data.predictions.cells import CellIds, cells_of, keys_of

@@ -99,7 +99,7 @@ class DrawFigures:
     def _margin(self, plan: "Plan") -> Iterator[str]:
         if self.expected_answers + self.earlier_answers < FEWEST_ANSWERS:
             yield f"That is too few for an interval, which needs {FEWEST_ANSWERS} answers."
-        elif self.tolerance is not None and len(self.models) > 1:
+        elif self.tolerance is not None and (self.group if self.is_of_answers else len(self.models) > 1):
             yield "Once the answers are in, `curator plan next` draws another round, until there is a best."
         elif self.margin is not None:
             what = {0: "a plain model's", 1: "its", 2: "the difference in"}.get(
@@ -127,6 +127,7 @@ class DrawFigures:
             Column("Tasks", "tasks"),
             Column("Margin", "margin", "±{:.2g}".format),
         ]
+        columns = columns if any(own.margin for own in self.group_margins.values()) else columns[:2]
         rows = [{"group": name, **vars(own)} for name, own in self.group_margins.items()]
         yield Table("Groups", columns, rows, shown=12, private=True)
 

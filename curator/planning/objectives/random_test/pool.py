@@ -19,6 +19,7 @@ from curator.planning.objectives.base import Description
 from curator.planning.objectives.random_test.aim import budget_for_round, pool_chances
 from curator.planning.objectives.random_test.figures import DrawFigures, GroupMargin, reasons_for
 from curator.planning.problem import Pairs
+from curator.text import singular
 from curator.store import forms
 from curator.store.database import Connection, bump_revision
 from curator.store.drawn_tests import StoredFrame, save_draw
@@ -90,6 +91,8 @@ class PoolRound:
             save_draw(connection, plan_id, earlier.test_id if earlier else plan_id, frame, tasks)
             question, scale, labels = forms.load_settings(connection)
             if scale is None and not any(imported_kinds(connection)):
+                if self.measure.loss.judges == "classes":
+                    question = question or f"Which class is this {singular(snapshot.nouns['items'])} in?"
                 forms.save_settings(connection, (question, scale_to_ask(self.measure), labels))
 
         return Description(figures, reasons_for(chances), options, store=store)
