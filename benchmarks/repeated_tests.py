@@ -28,6 +28,8 @@ class Campaign:
     `rates` is each person's chance of answering a task, if they are among the `present` share who come at
     all. `item_rates(random, items)` scales it for each item. `candidates` is the share of the frame that a
     first phase takes. `groups` maps names to users' rows.
+
+    Without `has_parts` only the whole is judged, and with no range for the missing answers, which is quicker.
     """
 
     tasks: int
@@ -116,7 +118,9 @@ class Repeater:
         for cells, tasks, answered, look in self.samples(random):
             history = history.then(Look(look.answers, look.due, 0 if history.looks else len(self.names)))
             truths = np.where(answered, self.values[cells], np.nan)
-            found = self.estimator.estimate(self.frame[cells], truths, *self.designs(tasks, answered))
+            kept = answered | self.campaign.has_parts
+            designs = (design[kept] for design in self.designs(tasks, answered))
+            found = self.estimator.estimate(self.frame[cells[kept]], truths[kept], *designs)
             judge = self.judge(history, np.zeros(len(self.names), np.int64))
             yield [judge.figures(part) for part in found]
 

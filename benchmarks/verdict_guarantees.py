@@ -90,9 +90,9 @@ def counts(sigma, loss, seed=0):
 
 
 def looks(draws):
-    four_rounds = replace(ONE_ROUND, rounds=4, looks=8)
+    four_rounds = replace(ONE_ROUND, tasks=200, rounds=4, looks=4)
     print(
-        "Equal models settled, every 50 answers of 4 rounds: "
+        "Equal models settled, every 50 answers of 4 rounds of 200: "
         f"{ever_settled(Repeater(*equals(2), four_rounds), draws):.3f}"
     )
     promised = replace(ONE_ROUND, looks=4, promised=4)

@@ -128,7 +128,7 @@ def test_a_biased_judge_narrows_the_mean_answer_and_the_groups_are_ranked(tmp_pa
     assert holds(found.mean, quality.mean()) and found.mean["standard_error"] < 0.5 * quality.std() / 200**0.5
     assert all(holds(found.groups[f"s{n}"]["mean"], quality[n == SYSTEMS].mean()) for n in range(3))
     assert (found.best, found.contenders) == ("s2", ["s2"]) and found.summary[0].startswith(
-        "The mean answer is 3.0"
+        f"The mean answer is {found.mean['estimate']:.3f}"
     )
 
 
