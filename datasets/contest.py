@@ -61,6 +61,12 @@ def answer_tasks(project: Project, sheet: Path) -> None:
     project.collect(sheet)
 
 
+def judge_in(project: Project, folder: Path, rank: int) -> None:
+    """Leave a verdict in the demo's own project, by the published test. It takes a file to count the look."""
+    models = [folder / f"{name}.npz" for name in MODELS]
+    project.verdict(models, test=folder / RANDOM, passive=folder / PASSIVE, rank=rank)
+
+
 def hold_contest(project: Project, draft: Path, folder: Path, rank: int) -> Contest:
     """Leave the models, both tests and every rating in `draft`, which is to become `folder`.
 
@@ -82,7 +88,6 @@ def hold_contest(project: Project, draft: Path, folder: Path, rank: int) -> Cont
     answer_tasks(tested, draft / "answers.csv")
     verdict = tested.verdict(models, passive=draft / PASSIVE, rank=rank)
     tested.dump(draft / RANDOM, part="test")
-    project.verdict(models, test=draft / RANDOM, passive=draft / PASSIVE, rank=rank)
     errors = {
         name: own["offset"] + own["user_factors"] @ own["item_factors"].T - library.stars
         for name, own in models.items()

@@ -11,7 +11,7 @@ from curator.files import written_whole
 from curator.output.blocks import Block, Column, Headline, NextStep, Section, Sentence, Table
 from curator.output.result import NOT_IN_JSON, Result
 from curator.text import percent
-from curator_datasets.contest import Contest, answer_tasks, hold_contest
+from curator_datasets.contest import Contest, answer_tasks, hold_contest, judge_in
 from curator_datasets.library import generate
 
 RANK, GROUP = 10, "region"
@@ -104,6 +104,7 @@ def make_demo(folder: Path, progress: OnProgress | None = None, stop: StopSignal
     project.worlds(RANK, worlds=WORLDS, stop=stop)
     plan = planned(BUDGET)
     project.view().save_as(project_file)
+    judge_in(Project.open(project_file), test_folder, RANK)
     plan.write_csv(tasks_file)
     return Demo(project_file, tasks_file, audit, pilot, project.audit(RANK).coverage or 0, plan, contest)
 

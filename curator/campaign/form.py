@@ -12,7 +12,6 @@ from curator.campaign.people import pseudonym
 from curator.compute.graph.sample import Kind
 from curator.store import forms, wordings
 from curator.store.database import Connection, now
-from curator.store.forms import answer_scales as answer_scales
 from curator.store.scale import (
     AGREE,
     YES_NO,

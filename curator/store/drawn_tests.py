@@ -3,7 +3,7 @@
 import io
 import json
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -98,6 +98,21 @@ def promised_looks(connection: Connection, test_id: int) -> int | None:
         SELECT max((request ->> 'looks')::INTEGER) FROM test_draws JOIN plans USING (plan_id)
         WHERE test_id = ? AND plan_id IN (SELECT plan_id FROM rounds)"""
     return scalar(connection, query, test_id)
+
+
+class RaceRound(NamedTuple):
+    plan_id: int
+    answered: int
+    still_open: int
+
+
+def latest_race_round(connection: Connection) -> RaceRound | None:
+    """None unless the latest plan is one."""
+    query = """
+        SELECT plan_id, count(*) FILTER (state = 'answered'), count(*) FILTER (state IN ('planned', 'sent'))
+        FROM (FROM plans ORDER BY plan_id DESC LIMIT 1) JOIN tasks USING (plan_id)
+        WHERE (result ->> 'tolerance') IS NOT NULL GROUP BY ALL"""
+    return next(map(RaceRound._make, connection.execute(query).fetchall()), None)
 
 
 def tasks_of(connection: Connection, test_id: int) -> pl.DataFrame:

@@ -62,5 +62,16 @@ def current_verdict(connection: Connection) -> dict[str, Any] | None:
     return None if stored is None else json.loads(stored)
 
 
+def latest_race(connection: Connection) -> dict[str, Any] | None:
+    """The verdict on a race, also once more answers have come, but not if it has lost some."""
+    query = """
+        SELECT any_value(result) FROM verdicts v
+        WHERE (result ->> 'tolerance') IS NOT NULL AND answers <= (
+            SELECT count(*) FROM tasks JOIN test_draws d USING (plan_id)
+            WHERE d.test_id = v.test_id AND state = 'answered')"""
+    stored = scalar(connection, query)
+    return None if stored is None else json.loads(stored)
+
+
 def _compares(result: dict[str, Any]) -> bool:
     return any(pair["difference"] is not None for pair in result["pairs"])

@@ -25,6 +25,7 @@ from curator.campaign.serving.protocol import (
     RevocationRequest,
     read_body,
 )
+from curator.campaign.serving.race import race_blocks
 from curator.campaign.serving.upkeep import PATIENCE_SECONDS, Upkeep
 from curator.campaign.serving.volunteer_routes import is_token, unknown_link
 from curator.campaign.status import campaign_status
@@ -72,12 +73,12 @@ def read_figures(database: Database, group: str | None) -> Figures:
             latest = rounds.latest_plan_id(connection)
             group = rounds.load_plan(connection, latest).request.get("group") if latest else None
         group = group or next(iter(groups), None)
-        status = campaign_status(snapshot, group, with_distance=False)
+        status, race = campaign_status(snapshot, group, with_distance=False), race_blocks(database)
     names = {}
     for spec in groups:
         side, _, attribute = spec.partition(":")
         names[spec] = f"{attribute} ({snapshot.nouns[cast(Side, side)]})"
-    html = as_html(block for block in status.blocks() if not isinstance(block, Chart))
+    html = as_html([*race, *(block for block in status.blocks() if not isinstance(block, Chart))])
     return Figures(html, group, names, walk_ins, address, now())
 
 

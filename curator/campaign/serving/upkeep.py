@@ -14,6 +14,7 @@ from curator.campaign.serving.dispatch.interface import Dispatch
 from curator.campaign.serving.edition import Edition, read_edition
 from curator.campaign.serving.events import Withdrew
 from curator.campaign.serving.fold import Numbered, empty_inbox, fold
+from curator.campaign.serving.race import RoundOpener
 from curator.campaign.serving.reception import Reception
 from curator.campaign.serving.roster import Roster
 from curator.campaign.serving.settings import ServeSettings, load_settings, settings_path
@@ -42,6 +43,7 @@ class ProjectSync:
         self._seen: object = None  # the fingerprint that the server's memory agrees with
         self._checked: object = None  # the file's stamp at the last look
         self._was_settled = False  # whether any later change must alter that stamp
+        self._opener, self._is_race, self._may_open = RoundOpener(database), False, False
         self._is_rewrite_due, self._rewritten_at = False, -float(REWRITE_GAP_SECONDS)
 
     @property
@@ -60,8 +62,13 @@ class ProjectSync:
             fold(self._database, connection, inbox, numbered, wording)
             after = served.fingerprint(connection)
         is_routine = all(isinstance(event, events.ROUTINE) for _, event in numbered)
-        self._seen = after if is_current and is_routine else None
+        self._seen, self._may_open = after if is_current and is_routine else None, self._is_race
         self._is_rewrite_due |= any(isinstance(event, events.Withdrew) for _, event in numbered)
+
+    def open_round_if_due(self) -> None:
+        if self._may_open and self._opener.open_if_due():
+            self.read_again()
+        self._may_open = False
 
     def read_again(self) -> None:
         self._seen = None
@@ -90,6 +97,7 @@ class ProjectSync:
         edition = read_edition(self._database, settings, self._dispatch)
         self._settings, self._seen = settings, edition.fingerprint
         self._is_rewrite_due = edition.roster.state.is_rewrite_due
+        self._may_open = self._is_race = self._opener.is_race()
         return edition
 
     def _is_unchanged(self) -> bool:
@@ -162,6 +170,8 @@ class Upkeep:
         if batch := list(journal.unfolded):
             await self.aside(self._sync.fold, self._inbox.name, batch, self.reception.edition.wording)
             await journal.forget(batch[-1][0], any(isinstance(event, Withdrew) for _, event in batch))
+        if not is_last:
+            await self.aside(self._sync.open_round_if_due)
         if not is_last and (edition := await self.aside(self._sync.read_if_changed, not batch)):
             has_lost_people = edition.roster.withdrawn - self.reception.roster.withdrawn
             self.reception.take_up(edition)

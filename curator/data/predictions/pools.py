@@ -98,12 +98,13 @@ def pool_cells(snapshot: Snapshot) -> CellIds:
 
 
 def scale_to_ask(measure: Measure) -> str:
-    """As `export --scale` spells it. Predicted numbers may be shifted or squeezed, so their range is no scale."""
+    """As `export --scale` spells it. Predicted numbers may be shifted or squeezed, so their range is no
+    scale."""
     scale = measure.scale
     if measure.loss.judges != "classes":
-        if 0 <= scale.low and scale.high <= 1 and measure.loss.judges == "numbers":
+        if scale.low >= 0 and scale.high <= 1 and measure.loss.judges == "numbers":
             return "0..1:any"
-        return "1..5:any" if 1 <= scale.low and scale.high <= 5 else "text"
+        return "1..5:any" if scale.low >= 1 and scale.high <= 5 else "text"
     if len(scale.levels) > _MOST_LISTED_CLASSES:
         return "text"
     csv.writer(line := io.StringIO()).writerow(

@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from curator.audit.groups import Grouping, grouping, suggested_groups
-from curator.store.forms import answer_scales
 from curator.compute.graph.sample import SIDES, Floats, Ints, Mask, SampleGraph
 from curator.compute.sampling.design import SampleDesign, quartiles, response_chances
 from curator.data.predictions.cells import CellIds, cells_of, keys_of
@@ -19,6 +18,7 @@ from curator.data.predictions.pools import pool_cells
 from curator.data.predictions.values import PlainGuess, ValueRange, is_word, observed_values
 from curator.errors import InputError
 from curator.store.drawn_tests import tested_pairs
+from curator.store.forms import answer_scales
 from curator.store.snapshot import Snapshot
 from curator.text import count, percent
 

@@ -19,13 +19,13 @@ from curator.planning.objectives.base import Description
 from curator.planning.objectives.random_test.aim import budget_for_round, pool_chances
 from curator.planning.objectives.random_test.figures import DrawFigures, GroupMargin, reasons_for
 from curator.planning.problem import Pairs
-from curator.text import singular
 from curator.store import forms
 from curator.store.database import Connection, bump_revision
 from curator.store.drawn_tests import StoredFrame, save_draw
 from curator.store.entities import add_entities
 from curator.store.evaluation import imported_kinds
 from curator.store.snapshot import Snapshot, load_snapshot
+from curator.text import singular
 
 if TYPE_CHECKING:
     from curator.planning.context import PlanContext
