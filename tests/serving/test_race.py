@@ -1,5 +1,7 @@
 """A served race opens its own rounds, also after the server was killed."""
 
+import pytest
+
 from tests.serving.helpers import Served, eventually, own_process, running
 from tests.verdict.test_pools import LABELS, NAMES, TABLE, pool_of
 
@@ -11,6 +13,7 @@ def label_all(server):
             assert server.answer(user, task["task_id"], value=NAMES[LABELS[int(task["item"][1:])]]).is_success
 
 
+@pytest.mark.slow
 def test_a_race_runs_to_its_end_and_the_organiser_sees_it(tmp_path):
     project = pool_of(tmp_path / "p.duckdb", ["ann", "bob"])
     TABLE.write_csv(models := tmp_path / "models.csv")

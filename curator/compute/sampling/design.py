@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.special import chdtrc
@@ -131,7 +132,9 @@ class SampleDesign:
         return len(self.people)
 
     def __getitem__(self, which: Mask | Ints) -> "SampleDesign":
-        arrays = {name: each[which] for name, each in vars(self).items() if isinstance(each, np.ndarray)}
+        arrays: dict[str, Any] = {
+            name: each[which] for name, each in vars(self).items() if isinstance(each, np.ndarray)
+        }
         return replace(self, **arrays)
 
 
@@ -182,7 +185,7 @@ class DrawnTasks:
         says = says / says.sum(axis=0).clip(1e-300)
         known = (says * is_later * self.covers).sum(axis=0) / self.first_chances
         weights = says[self.rounds, tasks] / (self.probabilities * response) + known
-        for later in np.flatnonzero(stands_in.any(axis=1)):
+        for later in np.flatnonzero(stands_in.any(axis=1)).tolist():
             own = stands_in[later]
             weights[own] += says[later, own] * self._standing_in(
                 own, is_later[later] & heard, response, later

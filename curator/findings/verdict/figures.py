@@ -162,7 +162,7 @@ class Judge:
         if count > MOST_PAIRED:
             leader = np.bincount(found.pairs.ravel()).argmax()  # as a tie was broken
         low, high = found.means.interval(self._misses(self.history, found, error, for_best=True))
-        gaps = {self.judged[leader]: np.zeros(3)}
+        gaps: dict[str, Floats] = {self.judged[leader]: np.zeros(3)}
         for place, (a, b) in enumerate(found.pairs, count):
             if leader in (a, b) and not self.looks_trained[rival := a + b - leader]:
                 ends = np.array([found.means.estimates[place], low[place], high[place]]) * (
@@ -255,7 +255,7 @@ def _group_gaps(groups: dict[str, PartEstimates], miss: float) -> dict[str, Floa
             ends[name] = np.array([mean, mean - low[0], high[0] - mean])
     leader = max(ends, key=lambda name: np.nan_to_num(ends[name][0], nan=-np.inf))
     top, below, above = ends.pop(leader)
-    gaps = {leader: np.zeros(3)}
+    gaps: dict[str, Floats] = {leader: np.zeros(3)}
     for name, (mean, down, up) in ends.items():
         gaps[name] = top - mean + np.array([0, -np.hypot(below, up), np.hypot(above, down)])
     return gaps

@@ -60,8 +60,8 @@ def _makes_up_for_the_test(test: RandomTest, model: Predictor) -> bool:
         except (InputError, LookupError):  # it need not predict any cell but the test's
             return False
         is_known = np.isfinite(errors)
-        by_entity = (
-            np.bincount(rows, weights, size)[entities]
+        on_training, on_test, seen, tasks = (
+            np.bincount(rows, weights, size)[entities].astype(float)
             for rows, weights in (
                 (trained[own][is_known], errors[is_known]),
                 (tested, test.values[test.answered] - model.at(asked)),
@@ -69,7 +69,7 @@ def _makes_up_for_the_test(test: RandomTest, model: Predictor) -> bool:
                 (tested, None),
             )
         )
-        scores.append(_opposition(*by_entity, levels=np.nan_to_num(levels).mean(axis=1)))
+        scores.append(_opposition(on_training, on_test, seen, tasks, np.nan_to_num(levels).mean(axis=1)))
     return bool(max(*scores, sum(scores) / np.sqrt(2)) > _OPPOSED)
 
 

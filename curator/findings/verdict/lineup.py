@@ -43,7 +43,7 @@ class LineUp:
         """A number for each model, which those share that predict alike on every candidate."""
         if self.candidates is None:
             return np.arange(len(self.names))
-        return np.array([zlib.crc32(np.ascontiguousarray(own)) for own in self.candidates.outputs])
+        return np.array([zlib.crc32(np.ascontiguousarray(own).data) for own in self.candidates.outputs])
 
     def of(self, models: Ints) -> "LineUp":
         asked = replace(self.asked, outputs=self.asked.outputs[models])

@@ -26,7 +26,7 @@ class Standings:
     interval: str
 
     def blocks(self) -> Iterator[Block]:
-        rows = [{"name": name, **own} for name, own in self.runners.items()]
+        rows: list[Row] = [{"name": name, **own} for name, own in self.runners.items()]
         rows.sort(key=lambda row: (row["name"] != self.contenders[0], _behind(row)))
         yield Headline(self._headline(rows[0]["name"]))
         columns = [

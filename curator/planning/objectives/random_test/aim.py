@@ -40,9 +40,8 @@ def pool_chances(
     even = np.full(len(is_free), tasks / is_free.sum())
     if len(outputs) < 2 or measure.loss.judges == "answers" or tasks >= is_free.sum():
         return even
-    taken, chances, places = np.zeros(len(even)), np.ones(len(even)), np.zeros(0, np.int64)
-    if earlier:
-        taken, chances, places = earlier.taken, earlier.labelled(), earlier.places
+    taken, chances = (earlier.taken, earlier.labelled()) if earlier else (0 * even, np.ones(len(even)))
+    places = earlier.places if earlier else np.zeros(0, np.int64)
     labels, weights = np.zeros(0) if labels is None else labels, 1 / chances[places]
     if measure.loss.judges == "classes":
         standing, share = (

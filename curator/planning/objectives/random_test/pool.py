@@ -176,7 +176,7 @@ def _states(context: "PlanContext", rows: Ints, earlier: PlannedTest | None) -> 
     graph, rules = context.problem.graph, context.problem.rules
     serves = np.zeros(len(rules.eligible), bool)
     serves[rules.user_class[rules.user_capacity > 0]] = True
-    is_allowed = rules.eligible[serves].any(axis=0)[rules.item_class[rows]] & (rules.item_caps[rows] > 0)
+    is_allowed = (serves @ rules.eligible)[rules.item_class[rows]] & (rules.item_caps[rows] > 0)
     is_labelled = graph.degrees[graph.nodes("items")][rows] > 0
     was_in, is_taken = np.zeros((2, len(rows)), bool)
     if earlier:

@@ -72,7 +72,8 @@ class Drawing:
         field, measure, tolerance = self.field, self.framer.measure, self.framer.tolerance
         if tolerance is None or len(field.outputs) < 2 or measure.loss.judges == "answers":
             return measure.disagreement(field.outputs)
-        asked, answers, weights = field.earlier_outputs, np.zeros(0), np.zeros(0)
+        asked, answers = field.earlier_outputs, field.earlier_outputs[:, :0].ravel()
+        weights = answers
         if earlier := field.earlier:
             heard = ~np.isnan(measure.truths(earlier.values)) & all_predict(asked)
             weights = (
