@@ -18,7 +18,7 @@ from ..keys import key
 from ..screens.page import Page
 from ..text import Part, brief, named, one_line, prompt, rich
 from ..widgets.blocks import Pane
-from ..widgets.cells import Column, number
+from ..widgets.cells import DrawnColumn, number
 from ..widgets.table import TableView
 from .dialog import Dialog, button
 
@@ -67,20 +67,20 @@ def standing(entity: "Entity") -> tuple[str, str]:
     return ("○ outside", "accent") if entity.shortfall else ("● in core", "primary")
 
 
-def entity_columns(view: "View", side: "Side") -> list[Column]:
+def entity_columns(view: "View", side: "Side") -> list[DrawnColumn]:
     columns = [
-        Column(
+        DrawnColumn(
             "id",
             lambda entity: entity.id,
             min(max(3, view.id_length[side]), 20),
             grow=0 if view.titled[side] else 1,
             sort="id",
         ),
-        Column("title", lambda entity: entity.label or "", 8, grow=5, sort="label"),
+        DrawnColumn("title", lambda entity: entity.label or "", 8, grow=5, sort="label"),
         number("obs.", lambda entity: entity.degree, 6, sort="degree"),
         number("core", lambda entity: entity.core_number, sort="core_number"),
         number("lacks", lambda entity: entity.shortfall or None, sort="shortfall"),
-        Column("standing", _standing_or_mark, 13),
+        DrawnColumn("standing", _standing_or_mark, 13),
     ]
     return [column for column in columns if column.sort != "label" or view.titled[side]]
 

@@ -14,7 +14,7 @@ from ..keys import key
 from ..text import Part, capital, rich
 from ..theme import SIDE_ROLES
 from ..widgets.canvas import Meter, Meters
-from ..widgets.chart import SHARES, Axis, Chart, Line
+from ..widgets.chart import SHARES, Axis, Line, Plot
 from ..widgets.matrix import Matrix
 from .page import Page
 
@@ -52,8 +52,8 @@ class CoverageScreen(Page):
         yield Meters()
         with Horizontal(id="pictures"):
             with Vertical(id="charts"):
-                yield Chart(id="curve")
-                yield Chart(id="tails")
+                yield Plot(id="curve")
+                yield Plot(id="tails")
             yield Matrix("primary", "empty", "dense", id="map", classes="panel")
 
     def on_mount(self) -> None:
@@ -133,8 +133,8 @@ class CoverageScreen(Page):
         ranks = view.curve["rank"]
         lines = [Line(view.nouns[side], ranks, view.curve[f"{side[:-1]}_coverage"]) for side in view.sides]
         lines.append(Line("cells", ranks, view.curve["cell_coverage"]))
-        self.query_one("#curve", Chart).show(lines, Axis(0, view.max_core + 1, whole=True), SHARES, rank)
+        self.query_one("#curve", Plot).show(lines, Axis(0, view.max_core + 1, whole=True), SHARES, rank)
         tails = [Line(view.nouns[side], *view.tails[side]) for side in view.sides]
         most, rarest = max(line.x[-1] for line in tails), min(line.y[-1] for line in tails)
         axes = Axis(1, max(10, most), log=True), Axis(min(0.1, rarest) or 0.1, 1, log=True, share=True)
-        self.query_one("#tails", Chart).show(tails, *axes, rank)
+        self.query_one("#tails", Plot).show(tails, *axes, rank)

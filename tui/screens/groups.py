@@ -15,8 +15,8 @@ from curator.text import percent
 from ..keys import key
 from ..text import Part, brief, group_title, rich
 from ..theme import SIDE_ROLES
-from ..widgets.cells import Bar, Column, Spark, number
-from ..widgets.chart import SHARES, Axis, Chart, Line
+from ..widgets.cells import Bar, DrawnColumn, Spark, number
+from ..widgets.chart import SHARES, Axis, Line, Plot
 from ..widgets.form import Menu
 from ..widgets.table import TableView
 from .page import Page
@@ -59,7 +59,7 @@ class GroupsScreen(Page):
         yield Static(rich(("Reading the attributes…", "muted")), id="headline")
         with Container(id="groups"):
             yield TableView(title="Worst first")
-            yield Chart()
+            yield Plot()
 
     @property
     def spec(self) -> str:
@@ -108,7 +108,7 @@ class GroupsScreen(Page):
     @on(TableView.Moved)
     def _chart(self, event: TableView.Moved) -> None:
         if self.groups is not None:
-            view, side, chart = self.view, self.groups.side, self.query_one(Chart)
+            view, side, chart = self.view, self.groups.side, self.query_one(Plot)
             everyone = Line(
                 f"all {view.nouns[side]}", view.curve["rank"], view.curve[f"{side[:-1]}_coverage"]
             )
@@ -161,19 +161,19 @@ class GroupsScreen(Page):
             heard = [number(f"{items[:10]} unheard", lambda group: group.unheard)]
         self._say(*headline)
         columns = [
-            Column("group", lambda group: group.name, 10, grow=6, most=max(map(len, groups.names))),
+            DrawnColumn("group", lambda group: group.name, 10, grow=6, most=max(map(len, groups.names))),
             number(noun[:10], lambda group: group.total, max(7, len(noun[:10]))),
             number("in core", lambda group: group.in_core),
-            Column("share", lambda group: percent(group.share), 6, right=True),
+            DrawnColumn("share", lambda group: percent(group.share), 6, right=True),
             *heard,
-            Column(
+            DrawnColumn(
                 f"at rank {rank}",
                 lambda group: Bar(group.share, role=SIDE_ROLES[groups.side]),
                 11,
                 grow=1,
                 needs=90 if heard else 0,
             ),
-            Column("across ranks", lambda group: Spark(group.curve, rank), 12, grow=1),
+            DrawnColumn("across ranks", lambda group: Spark(group.curve, rank), 12, grow=1),
         ]
         table = self.query_one(TableView)
         table.show(columns, rows, keep_place=True)

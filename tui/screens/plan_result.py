@@ -18,8 +18,8 @@ from ..text import Part, capital, figure, named, press, rich
 from ..widgets.bars import Tabs
 from ..widgets.blocks import ResultView
 from ..widgets.canvas import Meter, Meters
-from ..widgets.cells import Column
-from ..widgets.chart import Axis, Chart, Line
+from ..widgets.cells import DrawnColumn
+from ..widgets.chart import Axis, Line, Plot
 from ..widgets.table import TableView
 from .plan_form import GOALS
 
@@ -45,7 +45,7 @@ class PlanResult(Vertical):
         self.shown, self.is_searching = VIEWS[0], False
         self.trail: list[tuple[float, float, float]] = []  # seconds, best and bound of the running search
         self._picks, self._other, self._began = picks, 0, 0.0
-        self._search, self._blocks = Chart(), ResultView()
+        self._search, self._blocks = Plot(), ResultView()
 
     def compose(self) -> ComposeResult:
         yield Static(id="headline")
@@ -170,19 +170,21 @@ def _goals() -> list[Part]:
     return parts
 
 
-def _task_columns(view: "View", picks: Picks) -> list[Column]:
+def _task_columns(view: "View", picks: Picks) -> list[DrawnColumn]:
     def state(task: "Task") -> Part:
         pick = picks.get((task.user, task.item))
         return PICKS[pick[0]] if pick else (task.state, "muted")
 
-    def who(side: "Side", cell: Callable[["Task"], str]) -> Column:
+    def who(side: "Side", cell: Callable[["Task"], str]) -> DrawnColumn:
         title = singular(view.nouns[side])[:12]
-        return Column(title, cell, max(len(title), min(view.id_length[side], 20)), grow=3 * view.titled[side])
+        return DrawnColumn(
+            title, cell, max(len(title), min(view.id_length[side], 20)), grow=3 * view.titled[side]
+        )
 
     return [
-        Column("task", lambda task: (task.task_id, "muted"), 13, needs=125),
+        DrawnColumn("task", lambda task: (task.task_id, "muted"), 13, needs=125),
         who("users", lambda task: named(task.user, task.user_label)),
         who("items", lambda task: named(task.item, task.item_label)),
-        Column("why", attrgetter("reason"), 12, grow=3),
-        Column("state", state, 8),
+        DrawnColumn("why", attrgetter("reason"), 12, grow=3),
+        DrawnColumn("state", state, 8),
     ]

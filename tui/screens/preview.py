@@ -17,7 +17,7 @@ from ..desk import Desk, declaration, free_path, spelled
 from ..keys import key
 from ..text import press
 from ..widgets.blocks import ResultView
-from ..widgets.cells import Column
+from ..widgets.cells import DrawnColumn
 from ..widgets.fields import Field, declared_fields
 from ..widgets.form import FieldForm
 from ..widgets.table import TableView
@@ -177,7 +177,7 @@ def _reading(values: dict[str, Any], without: tuple[str, ...] = ()) -> dict[str,
     }
 
 
-def _with_roles(preview: "Preview") -> tuple[list[Column], list[dict[str, Any]]]:
+def _with_roles(preview: "Preview") -> tuple[list[DrawnColumn], list[dict[str, Any]]]:
     """The table of rows, under a first row that names each column's role."""
     options = declaration("import").options
     roles = {column: (options[role].label, "accent bold") for role, column in preview.columns.items()}
@@ -187,4 +187,4 @@ def _with_roles(preview: "Preview") -> tuple[list[Column], list[dict[str, Any]]]
     widths = {
         name: max(map(cell_len, [name, head[name][0], *(row[name] for row in rows[1:])])) for name in names
     }
-    return [Column(name, itemgetter(name), min(widths[name], 22)) for name in names], rows
+    return [DrawnColumn(name, itemgetter(name), min(widths[name], 22)) for name in names], rows

@@ -17,7 +17,7 @@ from curator.shell import command_line
 from ..desk import Desk, free_path, short_path
 from ..keys import key
 from ..text import rich
-from ..widgets.cells import Column
+from ..widgets.cells import DrawnColumn
 from ..widgets.fields import Field, path
 from ..widgets.form import PathSuggester
 from ..widgets.table import TableView
@@ -90,8 +90,8 @@ class StartScreen(Base):
         demo = Entry("Try the demo", "a library", None, "primary bold", "demo")
         job = Entry("New labelling job", "from lists", None, "", "new_job")
         columns = [
-            Column("", lambda entry: (entry.name, entry.role), grow=3),
-            Column("", lambda entry: (entry.detail, "muted"), grow=2, right=True),
+            DrawnColumn("", lambda entry: (entry.name, entry.role), grow=3),
+            DrawnColumn("", lambda entry: (entry.detail, "muted"), grow=2, right=True),
         ]
         self.query_one("#recent", TableView).show(columns, [*recent, demo, job], keep_place=True)
         self._list(self.folder, keep_place=True)
@@ -166,8 +166,8 @@ class StartScreen(Base):
             self.folder, table = folder.resolve(), self.query_one("#files", TableView)
             table.border_title = rich(f"Files in {self.folder.name or self.folder}")
             columns = [
-                Column("", lambda entry: (entry.name, entry.role), grow=1),
-                Column("", lambda entry: (entry.detail, "muted"), 8, right=True),
+                DrawnColumn("", lambda entry: (entry.name, entry.role), grow=1),
+                DrawnColumn("", lambda entry: (entry.detail, "muted"), 8, right=True),
             ]
             table.show(columns, entries, keep_place)
 

@@ -25,8 +25,8 @@ from ..keys import key, screen_for
 from ..text import Part, brief, one_line, rich
 from ..theme import SERIES_ROLES
 from .canvas import DrawnWidget
-from .cells import FILLS, GAP, Column, ListedRows, Span, Stack
-from .chart import Axis, Chart, Line
+from .cells import FILLS, GAP, DrawnColumn, ListedRows, Span, Stack
+from .chart import Axis, Line, Plot
 from .table import TableView
 
 FRAME = 3  # a panel's borders and its headings
@@ -98,17 +98,17 @@ class BlockTable(TableView):
         self.post_message(ResultView.Opened(self.table, event.row))
 
 
-def _fitted(column: blocks.Column, cells: list[str], is_text: bool) -> Column:
+def _fitted(column: blocks.Column, cells: list[str], is_text: bool) -> DrawnColumn:
     """Text gives way where the table is too wide, and figures never do."""
     sort = column.value if isinstance(column.value, str) else column.sort
     widest = min(MOST_TEXT_WIDTH, max(map(cell_len, [column.heading, *cells])))
     width = min(widest, LEAST_TEXT_WIDTH) if is_text else widest
-    return Column(
+    return DrawnColumn(
         column.heading, lambda row: str(column.cell(row)), width, 1, not is_text, sort=sort, most=widest
     )
 
 
-def _with_arrow(column: Column) -> Column:
+def _with_arrow(column: DrawnColumn) -> DrawnColumn:
     return replace(column, width=max(column.width, cell_len(column.title) + 1))
 
 
@@ -116,7 +116,7 @@ def _sortable(value: Any) -> Any:
     return value if isinstance(value, int | float) else str(value).casefold()
 
 
-class LineChart(Chart):
+class LineChart(Plot):
     lines = CHART_LINES
 
     def __init__(self, title: str, chart: ResultChart) -> None:
@@ -156,8 +156,8 @@ class RowChart(TableView):
         columns = [
             _names(names, lambda at: "" if at[1] else names[at[0]]),
             *([] if self._are_bars or len(series) < 2 else [_names(series, lambda at: series[at[1]])]),
-            Column("", self._figure, 7, right=True),
-            Column("", self._drawn, 12, grow=3, ruler=self._axis),
+            DrawnColumn("", self._figure, 7, right=True),
+            DrawnColumn("", self._drawn, 12, grow=3, ruler=self._axis),
         ]
         self.show(columns, self._rows, keep_place=True)
 
@@ -190,9 +190,9 @@ class RowChart(TableView):
         return Span(low, middle, high, rule=rule, role=SERIES_ROLES[at[1] % len(SERIES_ROLES)])
 
 
-def _names(names: Sequence[str], cell: Any) -> Column:
+def _names(names: Sequence[str], cell: Any) -> DrawnColumn:
     widest = min(30, max(map(cell_len, names), default=1))
-    return Column("", cell, min(widest, 8), grow=2, most=widest)
+    return DrawnColumn("", cell, min(widest, 8), grow=2, most=widest)
 
 
 Figure = BlockTable | LineChart | RowChart

@@ -102,7 +102,7 @@ Cell = Part | Drawn
 
 
 @dataclass(frozen=True)
-class Column:
+class DrawnColumn:
     """Spare width is shared out by `grow`, up to `most`. A table narrower than `needs` leaves it out."""
 
     title: str
@@ -131,11 +131,11 @@ def cut(text: str, role: str, width: int, right: bool = False) -> Pieces:
 
 def number(
     title: str, value: Callable[[Any], object], width: int = 0, needs: int = 0, sort: str = ""
-) -> Column:
-    return Column(title, lambda row: figure(value(row)), width, right=True, needs=needs, sort=sort)
+) -> DrawnColumn:
+    return DrawnColumn(title, lambda row: figure(value(row)), width, right=True, needs=needs, sort=sort)
 
 
-def lay_out(columns: Sequence[Column], total: int) -> list[tuple[Column, int]]:
+def lay_out(columns: Sequence[DrawnColumn], total: int) -> list[tuple[DrawnColumn, int]]:
     shown = [column for column in columns if column.needs <= total]
     widths = [
         column.width or (0 if column.grow else cell_len(column.title) + bool(column.sort)) for column in shown

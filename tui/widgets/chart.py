@@ -98,7 +98,7 @@ class Line:
     y: Any
 
 
-class Chart(DrawnWidget):
+class Plot(DrawnWidget):
     """Its legend stands in its lower border."""
 
     DEFAULT_CLASSES = "panel"

@@ -16,7 +16,7 @@ from textual.strip import Strip
 from ..host import Host
 from ..text import Part, rich
 from ..theme import colour, ink
-from .cells import GAP, Cell, Column, ListedRows, lay_out
+from .cells import GAP, Cell, DrawnColumn, ListedRows, lay_out
 
 MARGIN = 60  # rows held on either side of those in sight
 
@@ -75,8 +75,8 @@ class TableView(ScrollView, can_focus=True):
         self.empty, self.cursor, self.total = empty, 0, 0
         self.sorted_by = ("", False)
         self._head, self._counted = int(headings), counted
-        self._columns: Sequence[Column] = ()
-        self._layout: list[tuple[Column, int]] = []
+        self._columns: Sequence[DrawnColumn] = ()
+        self._layout: list[tuple[DrawnColumn, int]] = []
         self._source: Rows | None = None
         self._start, self._held, self._outdated = 0, list[Any](), False
 
@@ -93,7 +93,7 @@ class TableView(ScrollView, can_focus=True):
         held = place < self.total and 0 <= place - self._start < len(self._held)
         return self._held[place - self._start] if held else None
 
-    def show(self, columns: Sequence[Column], rows: list[Any] | Rows, keep_place: bool = False) -> None:
+    def show(self, columns: Sequence[DrawnColumn], rows: list[Any] | Rows, keep_place: bool = False) -> None:
         self._columns = columns
         if isinstance(rows, list):
             self._source, self._start, self._held, self.total = None, 0, rows, len(rows)
@@ -174,7 +174,7 @@ class TableView(ScrollView, can_focus=True):
             pieces += [*column.fitted(cell, width), (" " * GAP, "")]
         return Strip(Segment(text, ink(self.app.theme, role)) for text, role in pieces)
 
-    def _heading(self, column: Column) -> str:
+    def _heading(self, column: DrawnColumn) -> str:
         sort, descending = self.sorted_by
         return column.title + ("↓" if descending else "↑") if sort and column.sort == sort else column.title
 
