@@ -74,20 +74,19 @@ def is_binned(snapshot: Snapshot, spec: str) -> bool:
 
 def crossed_parts(spec: str, names: list[str]) -> list[str]:
     """`race,age:18,35` as `race` and `age:18,35`. A comma in one of `names` or in a HOW parts nothing."""
-    if _find(names, spec):
-        return [spec]
-    pieces, parts = spec.split(","), list[str]()
-    while pieces:
-        ends = (
-            end for end in range(len(pieces), 1, -1) if _find(names, ",".join(pieces[:end]).partition(":")[0])
-        )
-        length = min(next(ends, 1), 1 + ",".join(pieces).partition(":")[0].count(","))
-        piece, pieces = ",".join(pieces[:length]), pieces[length:]
+    parts = list[str]()
+    for piece in re.findall(_piece_pattern(names), f"{spec},"):
         if parts and ":" in parts[-1] and (not piece.strip() or _EDGE.fullmatch(piece)):
             parts[-1] += f",{piece}"
         else:
             parts.append(piece)
     return parts
+
+
+def _piece_pattern(names: list[str]) -> str:
+    """Up to the next comma that is no part of a name."""
+    with_commas = sorted((name for name in names if "," in name), key=len, reverse=True)
+    return f"(?i)((?:{'|'.join([*map(re.escape, with_commas), '[^,]'])})*),"
 
 
 @remembered

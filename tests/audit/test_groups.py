@@ -4,7 +4,7 @@ import pytest
 
 from curator import InputError, Project
 from curator.audit import partitions, tables
-from curator.audit.groups import suggested_groups
+from curator.audit.groups import crossed_parts, suggested_groups
 
 
 def sizes(members):
@@ -161,3 +161,15 @@ def test_unheard_items_agree_with_a_plain_count_over_several_passes(memory, monk
     enough = pairs.group_by(pl.col("user") % 7, "item").len().filter(pl.col("len") >= 2)
     expected = {f"t{team}": 80 - heard for team, heard in enough.group_by("user").len().rows()}
     assert project.audit(1, group="team", min_per_group=2).unheard == expected
+
+
+@pytest.mark.parametrize(
+    ("spec", "parts"),
+    [
+        ("tags:split=,,race", ["tags:split=,", "race"]),
+        ("race,age:-1.5,18", ["race", "age:-1.5,18"]),
+        ("users:city, state,race", ["users:city, state", "race"]),
+    ],
+)
+def test_only_a_comma_between_attributes_crosses_them(spec, parts):
+    assert crossed_parts(spec, ["City, state", "race", "age", "tags"]) == parts
