@@ -95,8 +95,8 @@ class DataCommands(ProjectBase):
     def attributes(self, *, undo: bool | int, dry_run: bool = False) -> UndoReport: ...
     @overload
     def attributes(self, data: Any, side: Side | None, **options: Any) -> AttributesReport: ...
-    @with_checked_options
-    def attributes(  # type: ignore[misc]
+    @with_checked_options  # type: ignore[misc]
+    def attributes(
         self,
         data: Annotated[
             Any,

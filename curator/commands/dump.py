@@ -21,7 +21,7 @@ from curator.options import (
     Seed,
     with_checked_options,
 )
-from curator.output.blocks import Headline, Sentence
+from curator.output.blocks import Block, Headline, Sentence
 from curator.output.result import Outcome
 from curator.text import count
 
@@ -67,8 +67,8 @@ class DumpCommands(ProjectBase):
     def dump(self, out: None = None, **options: Any) -> "pl.DataFrame": ...
     @overload
     def dump(self, out: str | Path | IO[bytes], **options: Any) -> int: ...
-    @with_checked_options
-    def dump(  # type: ignore[misc]
+    @with_checked_options  # type: ignore[misc]
+    def dump(
         self, out: str | Path | IO[bytes] | None = None, **options: Unpack[DumpOptions]
     ) -> "pl.DataFrame | int":
         """The observations with their origin, less a planned test's answers unless `part` says otherwise.
@@ -173,7 +173,7 @@ def _dump(
         return Outcome([])
     rows, withheld, notes = project._dump(out, options)
     assert isinstance(rows, int)
-    said = [Headline(f"Wrote {count(rows, 'rows')} to {out}."), *map(Sentence, notes)]
+    said: list[Block] = [Headline(f"Wrote {count(rows, 'rows')} to {out}."), *map(Sentence, notes)]
     return Outcome(said, {"rows": rows, "out": out, "test_answers_left_out": withheld, "notes": notes})
 
 

@@ -17,6 +17,8 @@ from curator.store.database import Connection, Database, bump_revision
 from curator.store.snapshot import stored_nouns, stored_side
 from curator.text import count, quoted
 
+_MOST_COMPARED = 500_000
+
 
 def read_for_project(database: Database, side: Side, data: Any, **options: Any) -> Attributes:
     """The project's own ids settle what a file with no header leaves open."""
@@ -96,9 +98,6 @@ def describe_entities(connection: Connection, side: str, read: Attributes) -> tu
         changed += entities.set_labels(connection, side, nums, read.labels)
         additions.note_description(connection, side, nums, None, read.labels)
     return new, changed > 0
-
-
-_MOST_COMPARED = 500_000
 
 
 def respelled(connection: Connection, side: str, ids: pl.Series, name: str) -> list[str]:

@@ -130,9 +130,10 @@ def rows_for(format: str, rows: pl.DataFrame, relevant: float | None) -> tuple[p
     elif values.dtype == pl.String:
         return rows, ["RecBole's ranking models take every row as a positive, whatever its label."]
     elif (values <= 0).any() and (values > 0).any():
+        low, high = values.drop_nulls().sort().gather([0, -1])
         raise InputError(
-            f"RecBole's would take every value from {values.min():g} to {values.max():g} as a positive.",
-            f"Give --relevant with the least value that is one. At {values.min():g} every row is kept.",
+            f"RecBole would take every value from {low:g} to {high:g} as a positive.",
+            f"Give --relevant with the least value that is one. At {low:g} every row is kept.",
         )
     else:
         return rows, [

@@ -28,6 +28,7 @@ from curator.store.withdrawals import settle_import
 from curator.text import quoted, some
 
 _GRAPH_NOUNS: dict[str, Nouns] = {"directed": ("subjects", "objects"), "undirected": ("nodes", "nodes")}
+_LISTED = "See what can be undone with --list."
 
 
 def import_sources(
@@ -241,9 +242,6 @@ def _check_values(connection: Connection, source: SourceReport, mixing_allowed: 
                 f"to {high:g}. If they are on another scale, undo this import."
             ]
     return []
-
-
-_LISTED = "See what can be undone with --list."
 
 
 def undo_addition(database: Database, command: str, number: int | None, dry_run: bool) -> UndoReport:

@@ -178,7 +178,7 @@ def describing_columns(table: Table, roles: dict[str, str], unused: list[str]) -
     """
     if not table.has_header or not unused or len(unused) > _MOST_GROUPS:
         return {}
-    head, found = table.head(2_000), {}
+    head, found = table.head(2_000), dict[str, list[str]]()
     for column in (name for name in unused if not is_index(name)):
         for role in ("item",) if _IDENTIFYING.search(column) else ("user", "item"):
             filled = pl.DataFrame({"id": head[roles[role]], "cell": head[column]}).drop_nulls()
@@ -234,7 +234,7 @@ class _Cells:
 
     @property
     def repeats(self) -> bool:
-        return self._filled > np.count_nonzero(self.codes >= 0)
+        return self._filled > int(np.count_nonzero(self.codes >= 0))
 
     def see(self, entities: Ints, cells: pl.Series) -> bool:
         """Whether every entity still has one cell. Blanks do not count."""

@@ -19,6 +19,10 @@ from curator.errors import InputError
 from curator.text import shortened
 
 EDGES_SIGNATURE = rb"(#.*\n\s*)*[^\n{\"]+?(?P<separator>[ \t,;|])\{('[^\n]*)?\}[ \t\r]*(\n|$)"
+MATRIX_SIGNATURE = rb"(?i)%%?MatrixMarket"
+RDF_SUFFIXES = (".nt", ".nq", ".ttl")
+RDF_SIGNATURE = rb"(#.*\n\s*)*(<\S*>|_:\S+)[ \t]+<\S*>[ \t]+[<_\"].*\.[ \t\r]*(\n|$)"
+_COLUMNS = ("subject", "predicate", "object")
 
 
 def edge_table(text: Text) -> Table:
@@ -66,9 +70,6 @@ def edge_table(text: Text) -> Table:
     )
 
 
-MATRIX_SIGNATURE = rb"(?i)%%?MatrixMarket"
-
-
 def matrix_table(text: Text, undirected: bool) -> Table:
     from scipy.io import mminfo, mmread
 
@@ -97,11 +98,6 @@ def matrix_table(text: Text, undirected: bool) -> Table:
     table = typed_table(name, "Matrix Market", cells.columns, lambda: cells.iter_slices(batch_rows(3)))
     domain = [(pl.int_range(1, height + 1, eager=True), pl.int_range(1, width + 1, eager=True))]
     return replace(table, unit="entry", domain=domain)
-
-
-RDF_SUFFIXES = (".nt", ".nq", ".ttl")
-RDF_SIGNATURE = rb"(#.*\n\s*)*(<\S*>|_:\S+)[ \t]+<\S*>[ \t]+[<_\"].*\.[ \t\r]*(\n|$)"
-_COLUMNS = ("subject", "predicate", "object")
 
 
 def triples_table(text: Text) -> Table:

@@ -26,6 +26,10 @@ from curator.text import quoted
 _NUMBER = re.compile(r"[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
 _MOST_TITLE_ROWS = 30
 _TRIPLES = ("s p o", "h r t", "e1 r e2", "e1 rel e2")
+_TOTAL = re.compile(
+    r"(?i)((grand |sub-?)?totals?|totale?|totaal|total général|sum|summe|gesamt(ergebnis)?|average|avg|mean"
+    r"|итого|всего|合计|总计|合計)( ?\(.*\))?:?"
+)
 
 
 @dataclass(frozen=True)
@@ -183,12 +187,6 @@ def _is_wide_header(first: list[str], below: list[list[str]]) -> bool:
         return numbers[0] <= 1 and all(later == earlier + 1 for earlier, later in pairwise(numbers))
     seen = {cell for row in below for cell in row[1:]}
     return any(not (is_number(cell) or cell.lower() in NO_VALUE or cell in seen) for cell in items)
-
-
-_TOTAL = re.compile(
-    r"(?i)((grand |sub-?)?totals?|totale?|totaal|total général|sum|summe|gesamt(ergebnis)?|average|avg|mean"
-    r"|итого|всего|合计|总计|合計)( ?\(.*\))?:?"
-)
 
 
 def is_total(id: str | None) -> bool:

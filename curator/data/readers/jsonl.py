@@ -23,18 +23,21 @@ Record = tuple[int, dict[str, Any]]
 
 def json_table(text: Text) -> Table:
     """The columns are the keys of the first 50,000 objects."""
-    is_array, is_nested = text.opening().startswith(b"["), re.match(_NESTED, text.opening())
-    read = _array_records if is_array else _line_records
-    if is_nested and (cells := _nested_records(text)):
-        read = lambda _: enumerate(cells, start=1)  # noqa: E731
-        is_array = True
-    keys = list({key: None for _, record in islice(read(text), _BATCH_ROWS) for key in record})
+    is_array = text.opening().startswith(b"[")
+    nested = _nested_records(text) if re.match(_NESTED, text.opening()) else []
+
+    def read() -> Iterator[Record]:
+        if nested:
+            return enumerate(nested, start=1)
+        return _array_records(text) if is_array else _line_records(text)
+
+    keys = list({key: None for _, record in islice(read(), _BATCH_ROWS) for key in record})
     if not keys:
         raise InputError(f"{text.file.name} is empty.", "Check that it was saved.")
     columns = column_names(keys, text.file.name)
 
     def batches() -> Iterator[pl.DataFrame]:
-        records = read(text)
+        records = read()
         while batch := list(islice(records, max(100, min(_BATCH_ROWS, 1_000_000 // max(len(keys), 1))))):
             try:
                 cells = {
@@ -45,7 +48,7 @@ def json_table(text: Text) -> Table:
                 raise InputError(f"{text.file.name} holds half of a \\u pair.", "Save it again.") from error
             yield pl.DataFrame(cells | {LINE: pl.Series([line for line, _ in batch])})
 
-    form, unit = ("JSON", "record") if is_array else ("JSON Lines", "line")
+    form, unit = ("JSON", "record") if is_array or nested else ("JSON Lines", "line")
     return Table(text.file.name, columns, True, batches, form, unit, warnings=text.warnings)
 
 

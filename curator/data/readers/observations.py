@@ -235,7 +235,8 @@ class _Reader:
         self.waiting = Spool(engine)
 
     def see(self, batch: Batch) -> Batch:
-        frame, columns = batch.frame, {"value": self._values, "time": self._times}
+        frame = batch.frame
+        columns: dict[str, ValueColumn | TimeColumn] = {"value": self._values, "time": self._times}
         seen = {
             role: column.see(frame[role], frame[LINE]) for role, column in columns.items() if role in frame
         }

@@ -144,7 +144,7 @@ def _accord_with_matrix(votes: pl.DataFrame, file: str, encoding: str | None) ->
     cells = _numbers(table, "participant", *comments).unpivot(index="participant").drop_nulls()
     cells = cells.with_columns(pl.col("variable").cast(pl.Int64))
     both = votes.join(cells, left_on=["voter-id", "comment-id"], right_on=["participant", "variable"])
-    return int(np.sign((both["vote"] * both["value"]).sum())) if both.height else 0
+    return _sign(both["vote"] * both["value"])
 
 
 def _accord_with_counts(votes: pl.DataFrame, file: str, encoding: str | None) -> int:
@@ -153,7 +153,11 @@ def _accord_with_counts(votes: pl.DataFrame, file: str, encoding: str | None) ->
         return 0
     table = open_table(file, HeaderHints(widths=[_width(table)]), encoding=encoding)
     both = votes.join(_numbers(table, "comment-id", "agrees", "disagrees"), on="comment-id")
-    return int(np.sign((both["vote"] * (both["agrees"] - both["disagrees"])).sum()))
+    return _sign(both["vote"] * (both["agrees"] - both["disagrees"]))
+
+
+def _sign(products: pl.Series) -> int:
+    return int(np.sign(int(products.sum())))
 
 
 def _width(comments: Table) -> int:

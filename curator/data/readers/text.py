@@ -15,6 +15,11 @@ from curator.text import quoted
 
 BLOCK_BYTES = 1 << 21
 HEAD_BYTES = 1 << 18
+# With every encoding to choose from, the detector takes short Western files for Central European ones.
+_RECOGNISED = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "cp1251", "gb18030", "cp932"]
+# A quote above it would mean that the fence may be inside a cell.
+_OPENING = re.compile(rb'(?:\xef\xbb\xbf)?(?:[^"\n]*\n){0,10}? *(```|~~~) ?[\w-]* *\r?\n')
+_LARGEST_PASTE = 64 << 20
 
 
 class Text:
@@ -120,10 +125,6 @@ def _checked(encoding: str) -> str:
     return encoding
 
 
-# With every encoding to choose from, the detector takes short Western files for Central European ones.
-_RECOGNISED = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "cp1251", "gb18030", "cp932"]
-
-
 def detected_encoding(chunk: bytes) -> str | None:
     import chardet
 
@@ -137,11 +138,6 @@ def _telling_words(chunk: bytes) -> bytes:
         return chunk
     words = dict.fromkeys(word for word in re.split(rb"[\s,;]+", chunk) if not word.isascii())
     return b" ".join([b"user item rating", *words])
-
-
-# A quote above it would mean that the fence may be inside a cell.
-_OPENING = re.compile(rb'(?:\xef\xbb\xbf)?(?:[^"\n]*\n){0,10}? *(```|~~~) ?[\w-]* *\r?\n')
-_LARGEST_PASTE = 64 << 20
 
 
 def unfenced(chunks: Iterator[bytes], on_outside: Callable[[], object]) -> Iterator[bytes]:

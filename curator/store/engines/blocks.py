@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import duckdb
 import numpy as np
@@ -38,7 +38,7 @@ class DiskBlocks:
         for users, items in pairs:
             keys = pair_keys(users, items, kind)
             if len(keys := keys[keys >= 0]):
-                in_order, last = in_order and (np.diff(keys, prepend=last) > 0).all(), keys[-1]
+                in_order, last = in_order and bool((np.diff(keys, prepend=last) > 0).all()), keys[-1]
                 given.append(pl.DataFrame({"key": keys}))
         if in_order:  # as from a project's cache
             return cls(given)
@@ -62,7 +62,10 @@ def _sorted(keys: Spool, engine: Engine) -> Iterator[Ints]:
     megabytes = max(_LEAST_SORTING_MB, engine.spare // 3 >> 20)
     batches = (batch for frame in keys for batch in frame.to_arrow().to_batches())
     with tempfile.TemporaryDirectory(prefix="curator-") as scratch:
-        limits = {"memory_limit": f"{megabytes}MiB", "threads": min(4, 1 + megabytes // _MB_PER_THREAD)}
+        limits: dict[str, Any] = {
+            "memory_limit": f"{megabytes}MiB",
+            "threads": min(4, 1 + megabytes // _MB_PER_THREAD),
+        }
         try:
             with duckdb.connect(config=SETTINGS | limits | {"temp_directory": scratch}) as sorter:
                 unsorted = sorter.from_arrow(
@@ -70,7 +73,7 @@ def _sorted(keys: Spool, engine: Engine) -> Iterator[Ints]:
                 )
                 for batch in unsorted.order("key").to_arrow_reader(engine.rows):
                     engine.on_block()
-                    yield np.from_dlpack(batch[0])
+                    yield np.asarray(np.from_dlpack(batch[0]), np.int64)
         except (duckdb.IOException, duckdb.OutOfMemoryException, OSError) as error:
             raise StoreError(
                 f"Cannot sort the pairs in {tempfile.gettempdir()}: {str(error).splitlines()[0]}",

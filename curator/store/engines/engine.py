@@ -25,6 +25,7 @@ MB = 1 << 20
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _M_ARENA_MAX = -8
 _TOO_SMALL_TO_MATTER = 64 * MB
+_LIBRARIES_MB, _LEAST_MB, _MB_PER_THREAD = 240, 48, 200
 
 
 @dataclass(eq=False)
@@ -40,12 +41,9 @@ class Engine:
     on_block: Callable[[], None] = field(default=lambda: None, repr=False)  # may raise to stop
 
     def __post_init__(self) -> None:
-        given = (
-            {}
-            if (self.memory, self.name) == (None, "local")
-            else checked(declared(EngineOptions), {"memory": self.memory, "engine": self.name})
-        )
-        self.memory, self.name = given.get("memory"), given.get("engine", "local")
+        if self.memory is not None or self.name != "local":  # Checking loads Pydantic.
+            given = checked(declared(EngineOptions), {"memory": self.memory, "engine": self.name})
+            self.memory, self.name = given.get("memory"), given.get("engine", "local")
         if self.master is not None and not self.is_spark:
             raise InputError("--master names a Spark cluster.", "Give --engine spark with it.")
         if self.memory is not None:
@@ -146,9 +144,6 @@ def share_one_heap() -> None:
     """glibc would give each new thread a heap of its own, whose free end `release` cannot give back."""
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
         libc.mallopt(_M_ARENA_MAX, 1)
-
-
-_LIBRARIES_MB, _LEAST_MB, _MB_PER_THREAD = 240, 48, 200
 
 
 def keep_within(connection: duckdb.DuckDBPyConnection, memory: float | None, is_in_memory: bool) -> None:

@@ -17,6 +17,9 @@ from curator.store.engines.blocks import DiskBlocks, Found, Visit
 from curator.store.engines.spark_session import explained, started
 
 _BYTES = "content binary"
+ROWS_PER_PARTITION = 4_000_000
+MOST_IDS = 2**30  # on a side, so that a node's number fits 32 bits
+_WITHIN_PARTITION = 33  # the low bits of `monotonically_increasing_id`
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,11 +63,6 @@ def fetched(frame: Any) -> Iterator[pl.DataFrame]:
         unnamed = frame.toDF(*(f"c{place}" for place in range(len(frame.columns))))
         for (content,) in unnamed.mapInArrow(visits.serialise, _BYTES).toLocalIterator():
             yield pl.read_ipc_stream(bytes(content))
-
-
-ROWS_PER_PARTITION = 4_000_000
-MOST_IDS = 2**30  # on a side, so that a node's number fits 32 bits
-_WITHIN_PARTITION = 33  # the low bits of `monotonically_increasing_id`
 
 
 @dataclass(frozen=True, eq=False)

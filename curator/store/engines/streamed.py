@@ -17,6 +17,7 @@ BYTES_PER_NODE = 48
 _WHOLE_BYTES_PER_PAIR = 60  # with what any use of a whole graph derives from it
 SOLVER_BYTES = 140 << 20  # Numba and OR-Tools, once they are loaded
 _MOST_LINKS = 2**31
+_BYTES_PER_TASK = 200
 
 
 class StreamedGraph(SampleGraph):
@@ -136,9 +137,6 @@ def _(graph: StreamedGraph, members: Mask) -> Ints:
 def _(graph: StreamedGraph, levels: Ints, size: int) -> Ints:
     count = partial(visits.by_depth, levels.astype(np.min_scalar_type(size)), size, graph.item_offset)
     return sum(graph.visit(count), np.zeros(size, np.int64))
-
-
-_BYTES_PER_TASK = 200
 
 
 def around_deficits(graph: StreamedGraph, thresholds: Ints) -> tuple[SampleGraph, Ints] | None:
