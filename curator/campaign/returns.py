@@ -18,7 +18,7 @@ import polars as pl
 from curator.campaign.formats import CHOICES_TAB, FORMATS, export_format, label_studio
 from curator.campaign.formats.interface import ExportFormat, Place, Reply, as_text
 from curator.data.readers import LINE, read_table, read_text
-from curator.data.readers.opening import read_message
+from curator.data.readers.formats import read_message
 from curator.errors import InputError
 from curator.store.standing import as_copy
 from curator.text import quoted

@@ -14,10 +14,10 @@ from curator.compute.graph.sample import SIDES, Kind, Side
 from curator.control import OnProgress, Progress, StopSignal, raise_if_stopped
 from curator.data.readers.archives import locate
 from curator.data.readers.attributes import Attributes
+from curator.data.readers.formats import is_path
 from curator.data.readers.ids import twins
 from curator.data.readers.layouts import Layout
 from curator.data.readers.observations import MOST_CLASSES, Observations, Summary, read_observations
-from curator.data.readers.opening import is_path
 from curator.data.readers.options import ImportOptions
 from curator.data.readers.polis import polis_export
 from curator.data.reports import SourceReport

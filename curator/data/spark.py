@@ -22,11 +22,11 @@ from curator.data.attributes import describe_entities
 from curator.data.readers import limits, separators
 from curator.data.readers.archives import locate
 from curator.data.readers.attributes import column_as_attribute
+from curator.data.readers.formats import is_path
 from curator.data.readers.headers import is_total, stray_row
 from curator.data.readers.layouts import Layout
 from curator.data.readers.numbers import parse_numbers
 from curator.data.readers.observations import Summary, header_nouns, long_id, no_values, open_layout
-from curator.data.readers.opening import is_path
 from curator.data.readers.options import ImportOptions
 from curator.data.readers.table import LINE, Table
 from curator.data.readers.values import ValueColumn

@@ -19,10 +19,10 @@ from curator.data.predictions.measures import Measure
 from curator.data.predictions.models import TablePredictor, check_not_lists, places_by_number
 from curator.data.predictions.tables import Meaning, Scored, hinted, meaning_of, read_cells, scored_values
 from curator.data.predictions.values import as_numbers, is_word
+from curator.data.readers.formats import is_path
 from curator.data.readers.names import ROLES, first_named, is_index
 from curator.data.readers.numbers import is_blank
 from curator.data.readers.observations import open_source
-from curator.data.readers.opening import is_path
 from curator.data.readers.options import ImportOptions
 from curator.data.readers.roles import find_roles, one_column
 from curator.data.readers.table import Table

@@ -10,11 +10,11 @@ import polars as pl
 
 from curator.compute.graph.sample import Ints
 from curator.data.readers import limits
+from curator.data.readers.formats import open_table
 from curator.data.readers.headers import HeaderHints, row_without, stray_row
 from curator.data.readers.ids import Numbering, id_warnings, too_long, twins
 from curator.data.readers.lists import id_column
 from curator.data.readers.names import LABELS, ROLES, first_named, is_index, is_known, plain, untyped
-from curator.data.readers.opening import open_table
 from curator.data.readers.options import ImportOptions
 from curator.data.readers.table import LINE, Column, Table, column_names, text_of
 from curator.data.readers.tools import recognised

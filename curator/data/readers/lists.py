@@ -11,9 +11,9 @@ from curator.compute.graph.sample import Side
 from curator.data.readers import separators
 from curator.data.readers.archives import locate
 from curator.data.readers.delimited import first_lines
+from curator.data.readers.formats import format_of, is_path, open_table, read_table
 from curator.data.readers.headers import HeaderHints
 from curator.data.readers.names import LABELS, ROLES, first_named, is_index, is_known, plain, stem
-from curator.data.readers.opening import format_of, is_path, open_table, read_table
 from curator.data.readers.table import LINE, Table
 from curator.data.readers.text import Text
 from curator.errors import InputError

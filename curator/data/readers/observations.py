@@ -18,6 +18,7 @@ from curator.compute.graph.sample import Floats, Ints, Kind
 from curator.data.readers import limits
 from curator.data.readers.archives import File
 from curator.data.readers.attributes import Attributes, ConstantColumns
+from curator.data.readers.formats import is_path, open_table
 from curator.data.readers.graphs import RDF_SUFFIXES
 from curator.data.readers.headers import HeaderHints, check_first_row, check_last_row, row_without
 from curator.data.readers.ids import Numbering, id_warnings, too_long
@@ -31,7 +32,6 @@ from curator.data.readers.layouts import (
     long_layout,
 )
 from curator.data.readers.names import ITEM_NOUNS, USER_NOUNS, stem
-from curator.data.readers.opening import is_path, open_table
 from curator.data.readers.options import ROLE_NAMES, ImportOptions
 from curator.data.readers.polis import polis_export, with_true_signs
 from curator.data.readers.table import LINE, Table, check_rows, text_of

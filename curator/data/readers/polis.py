@@ -11,8 +11,8 @@ import polars as pl
 from curator.compute.graph.sample import Side
 from curator.data.readers.archives import files_within, locate
 from curator.data.readers.attributes import Attributes, read_attributes
+from curator.data.readers.formats import is_path, open_table
 from curator.data.readers.headers import HeaderHints
-from curator.data.readers.opening import is_path, open_table
 from curator.data.readers.options import ImportOptions
 from curator.data.readers.table import Table, text_of
 from curator.errors import InputError

@@ -9,10 +9,10 @@ import polars as pl
 
 from curator.compute.consensus import Consensus, CrowdLabels, dawid_skene, majority
 from curator.compute.graph.sample import Floats, Ints, Mask
+from curator.data.readers.formats import open_table
 from curator.data.readers.headers import HeaderHints
 from curator.data.readers.lists import id_column
 from curator.data.readers.names import first_named, is_index
-from curator.data.readers.opening import open_table
 from curator.errors import InputError
 from curator.findings.results.answers import AnswerSet
 from curator.findings.results.tallies import share_interval, stored_values
