@@ -65,7 +65,7 @@ class ProjectBase:
 
     def _output(self, path: str | Path) -> Path:
         """A path to write a result to, unless it is the project or a file that was imported."""
-        from curator.store.sources import source_files
+        from curator.store.imports import source_files
 
         with self._database.reading() as connection:
             return apart_from(path, [self.path, *source_files(connection)])

@@ -19,8 +19,8 @@ from curator.planning.effect import Effect, Number, Workload
 from curator.planning.objectives import objective_named
 from curator.planning.options import OBJECTIVES, Listing
 from curator.store.database import Database
+from curator.store.imports import source_files
 from curator.store.plans import StoredPlan, plan_tasks
-from curator.store.sources import source_files
 from curator.text import count, percent, singular
 
 _CUTS = {

@@ -1,7 +1,8 @@
-"""Adding observations, and what a project calls its two sides."""
+"""Adding observations, where they came from, and what a project calls its two sides."""
 
 import json
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -91,3 +92,8 @@ def _numbered(connection: Connection, side: str, ids: pl.Series) -> Ints:
     are_new = not count_entities(connection, side)
     parts = pieces(len(ids), engine_of(connection).rows)
     return np.concatenate([add_entities(connection, side, ids[part], are_new)[0] for part in parts])
+
+
+def source_files(connection: Connection) -> list[Path]:
+    query = "SELECT DISTINCT coalesce(options ->> 'path', name) FROM sources WHERE kind = 'file'"
+    return [Path(name) for (name,) in connection.execute(query).fetchall()]

@@ -19,9 +19,9 @@ from curator.output.documents import as_markdown, as_page
 from curator.output.privacy import published
 from curator.output.result import Result
 from curator.store import rounds
+from curator.store.imports import source_files
 from curator.store.scale import AGREE
 from curator.store.snapshot import Snapshot
-from curator.store.sources import source_files
 from curator.store.standing_answers import time_span
 from curator.text import count
 

@@ -30,8 +30,8 @@ from curator.planning.problem import Pairs, Problem, Solution, Solved
 from curator.store import drawn_tests
 from curator.store.database import Connection
 from curator.store.drawn_tests import StoredFrame
+from curator.store.imports import source_files
 from curator.store.snapshot import Snapshot, load_snapshot
-from curator.store.sources import source_files
 
 if TYPE_CHECKING:
     from curator.planning.context import PlanContext
