@@ -60,9 +60,6 @@ class ProjectBase:
             self._cached = load_snapshot(self._database)
         return self._cached
 
-    def _snapshot_with(self, group: str | None) -> Snapshot:
-        return self._snapshot()
-
     def _output(self, path: str | Path) -> Path:
         """A path to write a result to, unless it is the project or a file that was imported."""
         from curator.store.imports import source_files

@@ -73,7 +73,7 @@ class PlanCommands(ProjectBase):
 
         request = Request.of(objective, limits, **options)
         with self._database.engine.watched(progress, stop):
-            snapshot = self._snapshot_with(request.options["group"])
+            snapshot = self._snapshot()
             return self.stored_plan(make_plan(snapshot, request, progress, stop))
 
     @with_checked_options
@@ -150,9 +150,7 @@ class PlanCommands(ProjectBase):
         from curator.planning.curve import budget_curve, curve_requests
 
         requests = curve_requests(self._snapshot(), ranks, limits, dict(options))
-        return budget_curve(
-            self._snapshot_with(requests[0].options["group"]), requests, budgets, people, progress, stop
-        )
+        return budget_curve(self._snapshot(), requests, budgets, people, progress, stop)
 
     @command("plan check", Stage.PLAN, Takes.LARGE_SOURCE)
     def plan_check(
@@ -169,7 +167,7 @@ class PlanCommands(ProjectBase):
         from curator.planning.task_list import check_list
 
         latest, given = self.stored_plan() if len(self.plans()) else None, gathered(limits, options)
-        snapshot = self._snapshot_with(given.get("group"))
+        snapshot = self._snapshot()
         return check_list(snapshot, read_pairs(tasks, "The task list"), latest, keep, given)
 
     @command("explain", Stage.PLAN)
@@ -226,7 +224,7 @@ class PlanCommands(ProjectBase):
             raise InputError("--visitors and --stay go with --live.", "Add --live, or leave them out.")
         request = Request.of("grow", limits, rank=rank, **given)
         script = Script(rounds, runs, given["time_limit"], given["seed"], taper, stop)
-        snapshot = self._snapshot_with(request.options["group"])
+        snapshot = self._snapshot()
         complete = None if truth is None else self._as_project(truth)._snapshot()
         contest = Visiting(visitors, stay) if live else InRounds(rounds)
         return run_rehearsal(snapshot, request, contest, script, complete, progress)

@@ -97,7 +97,7 @@ class VerdictCommands(ProjectBase):
                 "--design says how a test set from elsewhere was drawn.", "Give --test FILE too."
             )
         request = VerdictRequest(sources, test, design, passive, loss, relevant, level, group, rank)
-        return judge(self._snapshot_with(group), request, check)
+        return judge(self._snapshot(), request, check)
 
     def stored_verdict(self) -> "ModelVerdict | None":
         """The latest comparison, or else the latest verdict on one model. None once the data has changed."""
