@@ -27,7 +27,8 @@ def compiled(**options: Any) -> Callable[[Loop], Loop]:
 
     def compile_on_first_call(function: Loop) -> Loop:
         is_inner = function.__name__.startswith("_")
-        loop = njit(nogil=True, no_cfunc_wrapper=True, no_cpython_wrapper=is_inner, **options)(function)
+        flags = options | {"nogil": True, "no_cfunc_wrapper": True, "no_cpython_wrapper": is_inner}
+        loop: Any = njit(**flags)(function)
         if loop is not function:  # as it is under NUMBA_DISABLE_JIT
             loop._cache = _ReadyCache(function)
         return cast(Loop, loop)

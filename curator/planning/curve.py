@@ -114,11 +114,12 @@ def budget_curve(
         (context, budget, most)
         for context in contexts
         for budget in sorted({*(() if people else [0]), *(budgets or _usual_budgets(context))})
-        for most in sorted(set(people or ())) or [context.problem.max_people]
+        for most in (list[int | None](sorted(set(people))) if people else [context.problem.max_people])
     ]
     effort = Effort.of(requests[0].seconds, options["rounds"] or ROUNDS, options["seed"])
     effort = replace(effort, stop=stop, cutoff=effort.deadline + 1, is_firm=bool(options["time_limit"]))
-    rows, plan = list[dict[str, Any]](), None
+    rows = list[dict[str, Any]]()
+    plan: Checked | None = None
     for context, budget, most in points:
         if rows and stop is not None and stop.is_set():
             break

@@ -153,8 +153,10 @@ class Effect:
             yield Headline(
                 f"{work.size_in_words} should bring about {expected} into the core at {work.minimums}."
             )
+            is_spread = (self.gain_p10 or 0) < work.gain
+            bad_case = f" One time in ten it is {self.gain_p10:,} or fewer." if is_spread else ""
             yield Sentence(
-                f"That is at {self.response_in_words}. One time in ten it is {self.gain_p10:,} or fewer. If "
+                f"That is at {self.response_in_words}.{bad_case} If "
                 f"all these tasks are answered, and no others, it is {gained}, and coverage goes {coverage}."
             )
 
@@ -164,7 +166,7 @@ class Effect:
             likely = self.scenarios[-1]
             is_brittle = (expected := round(likely.expected_gain)) < work.gain
             loss = f": if {likely.assumed_response:.0%} do, it gains {expected:,} in place of {work.gain:,}"
-            more = count(max(1, tasks_to_finish(work.size, likely.assumed_response)), "more tasks")
+            more = count(tasks_to_finish(work.size, likely.assumed_response), "more tasks")
             loss += f", until about {more} finish it (`curator plan next`)"
             yield Caution(
                 f"How many will answer? This plan counts on all of them{loss if is_brittle else ''}."
@@ -230,7 +232,8 @@ class Effect:
         dropout = (
             f", with {self.response.dropout:.0%} of people dropping out" if self.response.dropout else ""
         )
-        return f"{self.response.rate:.0%} response ({source}){dropout}"
+        rate = percent(self.response.rate) if 0.99 < self.response.rate < 1 else f"{self.response.rate:.0%}"
+        return f"{rate} response ({source}){dropout}"
 
 
 def exclusions(excluded: dict[Side, int], nouns: dict[Side, str]) -> Iterator[Sentence]:

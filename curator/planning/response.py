@@ -15,7 +15,7 @@ from curator.planning.response_kernels import Stakes, list_links, play
 MIN_ASKED, HOPELESS = 20, 0.05
 FITTING_STEPS, CLEARLY = 200, 2.5  # the second is a difference of log-likelihoods
 SILENT = 0.4  # of the usual rate
-SPARES_BY_ROUND, FEW_SPARES, SPARES_SHARE = 5, 30, 0.15
+SPARES_BY_ROUND, FEW_TASKS = 5, 60
 RATE_STEPS = 50
 TIERS = 4
 NEGLIGIBLE = 2e-4
@@ -88,22 +88,27 @@ def silent_people(response: Response | None) -> Mask | bool:
     )
 
 
-def asks_for_one(rate: float) -> float:
-    """The tasks that bring an answer 99 times in 100."""
-    return max(1.0, math.log(0.01) / math.log(1 - min(rate, 0.99)))
+def asks_for_one(rate: float, risk: float = 0.01) -> float:
+    """The tasks that bring an answer, but for that risk."""
+    return max(1.0, math.log(risk) / math.log(1 - min(rate, 0.99)))
 
 
-def is_time_for_spares(needs: float, rate: float, round: int, asked: float) -> bool:
+def _with_spares(needs: float, rate: float) -> float:
+    """The tasks that meet all these needs at once, at both their ends, 19 times in 20."""
+    return needs * asks_for_one(rate, 0.05 / max(1, 2 * needs))
+
+
+def is_time_for_spares(needs: float, rate: float, round: int) -> bool:
     """Spares are wasted on needs that another round would mend, so they wait until the needs are few."""
-    return round >= SPARES_BY_ROUND or needs * asks_for_one(rate) <= max(FEW_SPARES, SPARES_SHARE * asked)
+    return round >= SPARES_BY_ROUND or _with_spares(needs, rate) <= FEW_TASKS
 
 
 def tasks_to_finish(tasks: int, rate: float, round: int = 1) -> int:
     """About how many more `plan next` will ask for, after a round that has no spares."""
     needs, more = tasks * (1 - rate), 0.0
-    while not is_time_for_spares(needs, rate, round := round + 1, tasks + more):
+    while not is_time_for_spares(needs, rate, round := round + 1):
         needs, more = needs * (1 - rate), more + needs
-    return int(float(f"{more + needs * asks_for_one(rate):.2g}"))
+    return max(1, int(float(f"{more + _with_spares(needs, rate):.2g}")))
 
 
 class Margins:

@@ -114,7 +114,7 @@ def fewest_answers(snapshot: Snapshot, plan: PlanRecord) -> tuple[int, Mask] | N
     history = History.of(snapshot)
     declined, answered = history.tasks.filter(state="declined"), history.paid.filter(state="answered")
     history = replace(history, tasks=declined, paid=answered)
-    request = Request.of("grow", **minimums, **limits, **_UNPRICED)
+    request = Request.of("grow", None, **minimums, **limits, **_UNPRICED)
     problem = prepare(snapshot, request, history).problem
     problem = keeping_promise(
         replace(problem, floors=(), response=None), promised_nodes(snapshot, plan.plan_id)

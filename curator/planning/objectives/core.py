@@ -60,9 +60,8 @@ class CoreObjective(Objective):
         problem, last = context.problem, context.last
         if last is None or problem.budget is not None or problem.response is None:
             return problem
-        asked = len(context.history.since(last.first_plan_id))
         needs = problem.answers_to_hold(self.promise(problem))
-        has_spares = is_time_for_spares(needs, problem.response.overall, context.round, asked)
+        has_spares = is_time_for_spares(needs, problem.response.overall, context.round)
         is_useless = problem.core[problem.graph.nodes("users")] & silent_people(problem.response)
         available = problem.rules.available & ~(is_useless & (not exact.is_small(problem)))
         return replace(problem, rules=replace(problem.rules, available=available), has_spares=has_spares)
