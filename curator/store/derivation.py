@@ -141,8 +141,8 @@ def _set_scope(connection: Connection, task_ids: Iterable[str] | None) -> None:
     if task_ids is not None:
         name_tasks(connection, task_ids)
         tasks += f" SEMI JOIN (FROM {tasks} SEMI JOIN named USING (task_id)) USING ({_PAIR})"
-    # Where the observations lie on Spark there is no table of them, and no import can follow a plan.
-    if not _count(connection, "SELECT count(*) FROM duckdb_tables() WHERE table_name = 'observations'"):
+    elif not _count(connection, "SELECT count(*) FROM duckdb_tables() WHERE table_name = 'observations'"):
+        # They lie on Spark, where a plan can replace another, but no import can follow one.
         connection.execute("CREATE TEMP TABLE observations (user_num INT, item_num INT, source_id INT)")
     connection.execute(f"""
         CREATE OR REPLACE TEMP TABLE scope AS

@@ -38,10 +38,11 @@ def serving_state(connection: Connection) -> ServingState:
 
 def fingerprint(connection: Connection) -> object:
     """It differs after any change that a server must know of."""
-    tables = ("project", "serving", "campaign", "links", "marks", "withdrawals", "wordings", "sources")
-    tables += ("(SELECT task_id, state FROM tasks)",)
-    sums = ", ".join(f"(SELECT sum(hash(t)) FROM {table} t)" for table in tables)
-    return connection.execute(f"SELECT {sums}").fetchall()
+    hashed = ("project, serving, campaign", "links", "marks")
+    counted = ("tasks", "task_log", "reply_log", "withdrawals", "wordings")  # A removal raises the revision.
+    parts = [f"SELECT {place}, sum(hash(*COLUMNS(*))) FROM {name}" for place, name in enumerate(hashed)]
+    parts += [f"SELECT {place}, count(*) FROM {name}" for place, name in enumerate(counted, len(hashed))]
+    return sorted(connection.execute(" UNION ALL ".join(parts)).fetchall())
 
 
 def tasks_of_people(connection: Connection) -> pl.DataFrame:

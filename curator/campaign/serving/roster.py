@@ -102,7 +102,8 @@ class Roster:
         self._facts = {user: own for user, *own in facts.iter_rows()}
         spans = tasks.with_row_index().group_by("user").agg(pl.col("index").min(), pl.len())
         self._spans = {user: span for user, *span in spans.iter_rows()}
-        self._tasks, self._volunteers = tasks, dict[str, Volunteer]()
+        self._tasks = tasks.select("task_id", "item", "state", "is_asked", "said")
+        self._volunteers: dict[str, Volunteer] = {}
         # The tasks that were chosen live and are still in someone's hands.
         out = tasks.filter("is_live", state="sent").select("task_id", "user", "sent_at")
         self.in_hand: dict[str, tuple[str, datetime]] = {
@@ -112,14 +113,12 @@ class Roster:
     def volunteer(self, user: str) -> Volunteer:
         if user not in self._volunteers:
             person = self._volunteers[user] = Volunteer(user, {}, *self._facts.get(user, ()))
-            rows = self._tasks.slice(*self._spans.get(user, (0, 0))).iter_rows(named=True)
+            rows = [] if person.is_excluded else self._tasks.slice(*self._spans.get(user, (0, 0))).rows()
             accounts: dict[str, Account] = {}
-            for row in () if person.is_excluded else rows:
-                account = accounts.get(row["item"]) or accounts.setdefault(
-                    row["item"], self._account(row["said"])
-                )
-                task = ServedTask(row["task_id"], row["item"], row["state"], account, not row["is_asked"])
-                person.tasks[task.task_id] = task
+            for task_id, item, state, is_asked, said in rows:
+                if item not in accounts:
+                    accounts[item] = self._account(said) if said else Account()
+                person.tasks[task_id] = ServedTask(task_id, item, state, accounts[item], not is_asked)
         return self._volunteers[user]
 
     def apply(self, event: events.Event) -> ServedTask | None:
@@ -160,9 +159,9 @@ class Roster:
         assert event.wording
         return event.as_given(event.wording, self.wordings[event.wording].meaning)
 
-    def _account(self, said: list[dict[str, Any]] | None) -> Account:
+    def _account(self, said: list[dict[str, Any]]) -> Account:
         account = Account()
-        for reply in as_replies((tuple(row.values()) for row in said or ()), self.wordings):
+        for reply in as_replies((tuple(row.values()) for row in said), self.wordings):
             account.add(reply)
         return account
 
