@@ -2,7 +2,7 @@
 
 from curator.commands.audit import AuditCommands
 from curator.commands.browse import BrowseCommands
-from curator.commands.campaign import CampaignVerbs
+from curator.commands.campaign import CampaignCommands
 from curator.commands.data import DataCommands
 from curator.commands.dump import DumpCommands
 from curator.commands.plan import PlanCommands
@@ -19,7 +19,7 @@ class Project(
     BrowseCommands,
     PlanCommands,
     WorldsCommands,
-    CampaignVerbs,
+    CampaignCommands,
     ServingCommands,
     ResultsCommands,
     VerdictCommands,

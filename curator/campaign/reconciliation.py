@@ -108,7 +108,8 @@ class Reconciler:
         self.present_form = None
         if tasks["sent"].has_nulls():
             self.present_form = build_form(connection, current_settings(connection, FormSettings()))
-        self._wordings = stored_wordings(connection, self.present_form and self.present_form.as_stored())
+        present = self.present_form.as_stored() if self.present_form else None
+        self._wordings = stored_wordings(connection, present)
         self._scales = {name: stored.scale for name, stored in self._wordings.items()}
         self._names = {folded(name): name for name in self._wordings}
 

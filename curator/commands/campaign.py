@@ -38,7 +38,7 @@ ScaleName = Annotated[str | None, Option(
 Labels = Annotated[str | Sequence[str] | None, Option("A,B,C", "Names for the scale's choices.", WORDING)]
 
 
-class CampaignVerbs(ProjectBase):
+class CampaignCommands(ProjectBase):
     @with_checked_options
     def form(self, *, question: Question = None, scale: ScaleName = None, labels: Labels = None) -> "Form":
         """The question and scale that `export` would use with these options."""
@@ -176,7 +176,7 @@ class CampaignVerbs(ProjectBase):
         return replace(status, _lists_everyone=everyone, _owed_file=owed)
 
 
-@command("expire", Stage.ASK, Takes.PROJECT, options_of=[CampaignVerbs.expire], is_one_change=True)
+@command("expire", Stage.ASK, Takes.PROJECT, options_of=[CampaignCommands.expire], is_one_change=True)
 def expire(
     project: "Project",
     *,

@@ -124,7 +124,7 @@ def _forget_attributes(connection: Connection, num: int) -> None:
     if not (own := {part.strip() for value in typed for part in value.split("|")} - others - {""}):
         return
     pattern = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, sorted(own, key=len, reverse=True)))})(?!\w)")
-    query = "SELECT plan_id, result FROM plans WHERE (request ->> 'group') IS NOT NULL"
+    query = "SELECT plan_id, result FROM plans WHERE coalesce(request ->> 'group', request ->> 'match') <> ''"
     for plan_id, text in connection.execute(query).fetchall():
         result = {key: _blanked(part, pattern, key) for key, part in json.loads(text).items()}
         connection.execute("UPDATE plans SET result = ? WHERE plan_id = ?", [json.dumps(result), plan_id])

@@ -74,10 +74,11 @@ def start(home, name):
 
 
 def state(folder):
-    """Every table's rows, less their clock times, and the export's bytes."""
+    """Every table's rows, less clock times and the note that a rewrite is due, and the export's bytes."""
     query = """
         SELECT table_name, list(column_name) FROM duckdb_columns()
-        WHERE NOT internal AND data_type <> 'TIMESTAMP' AND column_name <> 'result' GROUP BY ALL"""
+        WHERE NOT internal AND data_type <> 'TIMESTAMP' AND column_name NOT IN ('result', 'is_rewrite_due')
+        GROUP BY ALL"""
     with duckdb.connect(folder / "p.duckdb", read_only=True) as connection:
         tables = {
             table: connection.sql(

@@ -9,8 +9,8 @@ from curator.output.blocks import Block, Caution, Headline, NextStep, Sentence
 from curator.output.result import Result
 
 from ..desk import declaration, free_path
-from ..dialogs import handing
 from ..dialogs.dialog import ResultDialog
+from ..dialogs.export import export
 from ..keys import key
 from ..widgets.blocks import ResultView
 from ..widgets.fields import declared_fields
@@ -61,7 +61,7 @@ class CampaignScreen(Page):
         self._load(turn_to_groups=True)
 
     def action_export(self) -> None:
-        handing.export(self)
+        export(self)
 
     def action_collect(self) -> None:
         if self.has_file():

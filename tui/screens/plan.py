@@ -208,7 +208,7 @@ class PlanScreen(Page):
             self.app.tell("Planning for each budget in turn…")
 
     def action_export(self) -> None:
-        from ..dialogs.handing import export
+        from ..dialogs.export import export
 
         export(self)
 
