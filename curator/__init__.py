@@ -33,14 +33,14 @@ _LATE = {
     "Project": "project",
     "RankLimit": "findings.rank",
     "Rehearsal": "campaign.rehearsal.simulation",
-    "Report": "findings.report.writing",
+    "Report": "findings.report.document",
     "Reproduction": "findings.paper.reproduction",
     "Status": "campaign.status",
     "Tails": "audit.tails",
     "TrainTestSplit": "data.split",
     "UndoReport": "data.reports",
     "View": "browse.view",
-    "Waiting": "audit.waiting",
+    "Waiting": "audit.arrivals",
     "WorldsReport": "audit.disagreement",
 }
 

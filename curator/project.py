@@ -5,7 +5,6 @@ from curator.commands.browse import BrowseCommands
 from curator.commands.campaign import CampaignCommands
 from curator.commands.data import DataCommands
 from curator.commands.dump import DumpCommands
-from curator.commands.plan import PlanCommands
 from curator.commands.results import ResultsCommands
 from curator.commands.serving import ServingCommands
 from curator.commands.verdict import VerdictCommands
@@ -17,9 +16,8 @@ class Project(
     DumpCommands,
     AuditCommands,
     BrowseCommands,
-    PlanCommands,
     WorldsCommands,
-    CampaignCommands,
+    CampaignCommands,  # with the plans' commands
     ServingCommands,
     ResultsCommands,
     VerdictCommands,

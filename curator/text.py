@@ -7,6 +7,7 @@ _CONTROLS = {code: "\ufffd" for code in (*range(32), *range(127, 160)) if chr(co
 # These turn the text after them around, so that a line can show something other than it holds.
 _DIRECTIONS = {code: f"\\u{code:04x}" for code in (*range(0x202A, 0x202F), *range(0x2066, 0x206A))}
 _LONGEST_QUOTE = 60
+BLANK = "(blank)"  # the group of those with no value
 
 
 def printable(text: str) -> str:

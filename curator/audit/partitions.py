@@ -10,9 +10,9 @@ import polars as pl
 from curator.compute.graph.sample import Floats, Ints
 from curator.data.readers.numbers import attribute_numbers, decimal_mark, parse_numbers
 from curator.errors import InputError
-from curator.text import quoted
+from curator.text import BLANK, quoted
 
-BLANK, NO_FLAG, NOT_A_NUMBER = "(blank)", "(none)", "(not a number)"
+NO_FLAG, NOT_A_NUMBER = "(none)", "(not a number)"
 CROSS = " × "
 MAX_GROUPS = 10_000
 MAX_NUMBERS_AS_VALUES = 25

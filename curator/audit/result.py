@@ -10,7 +10,6 @@ import polars as pl
 
 from curator.audit import tables
 from curator.audit.groups import grouping
-from curator.audit.partitions import BLANK
 from curator.audit.tables import predicate_table
 from curator.compute.graph import coverage
 from curator.compute.graph.coverage import Share
@@ -21,7 +20,7 @@ from curator.output.blocks import Block, Chart, Column, Headline, NextStep, Row,
 from curator.output.charts import bar_chart, line_chart
 from curator.output.result import IF_PRESENT, INLINE, NOT_IN_JSON, Result, figure
 from curator.store.snapshot import Snapshot
-from curator.text import both_sides, count, exclusions, percent, quoted, singular
+from curator.text import BLANK, both_sides, count, exclusions, percent, quoted, singular
 
 if TYPE_CHECKING:
     from curator.audit.completability import Completability

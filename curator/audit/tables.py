@@ -10,7 +10,6 @@ import numpy as np
 import polars as pl
 
 from curator.audit.groups import grouping
-from curator.audit.partitions import BLANK
 from curator.compute.graph import coverage
 from curator.compute.graph.caching import remembered
 from curator.compute.graph.cores import neighbours_within
@@ -21,6 +20,7 @@ from curator.deadline import Deadline
 from curator.store.audit import facts, predicate_names
 from curator.store.engines.streamed import graph_of
 from curator.store.snapshot import Snapshot
+from curator.text import BLANK
 
 ROUND_RANKS = (1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 500, 1000)
 COUNTS_AT_ONCE = (1 << 18, 1 << 25)  # the least and the most, as memory allows

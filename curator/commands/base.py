@@ -1,12 +1,12 @@
 """What every method of `Project` stands on: the database, and the data at its present revision."""
 
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 from curator.files import apart_from
-from curator.store.database import Database
-from curator.store.engines.engine import Engine
-from curator.store.snapshot import Snapshot, load_snapshot
+
+if TYPE_CHECKING:  # DuckDB and Polars load when a project is opened, so that --help and the UI start at once.
+    from curator.store.snapshot import Snapshot
 
 
 class ProjectBase:
@@ -24,7 +24,7 @@ class ProjectBase:
         observations are worked on by the cluster at `master`, or else by a local Spark.
         """
         file = None if path is None else Path(path).expanduser()
-        self._attach(Database(file, True, Engine(memory, engine, master)))
+        self._attach(file, True, memory, engine, master)
         self._database.create()
 
     @classmethod
@@ -39,7 +39,7 @@ class ProjectBase:
     ) -> Self:
         """Open a project that must already exist, or with `create` one that its first change will make."""
         project = cls.__new__(cls)
-        project._attach(Database(Path(path).expanduser(), create, Engine(memory, engine, master)))
+        project._attach(Path(path).expanduser(), create, memory, engine, master)
         return project
 
     @property
@@ -51,11 +51,22 @@ class ProjectBase:
         """Rises whenever the data changes, in this program or another."""
         return self._database.revision()
 
-    def _attach(self, database: Database) -> None:
-        self._database = database
-        self._cached: Snapshot | None = None
+    def _attach(self, file: Path | None, create: bool, *engine: Any) -> None:
+        from curator.store.database import Database
+        from curator.store.engines.engine import Engine
+        from curator.store.inbox import has_leftovers
 
-    def _snapshot(self) -> Snapshot:
+        self._database = Database(file, create, Engine(*engine))
+        self._cached: Snapshot | None = None
+        # Whatever opens the project sees every answer that a killed server had acknowledged.
+        if file and (self._database.is_rewrite_due or has_leftovers(file)):
+            from curator.campaign.serving.fold import recover
+
+            recover(self._database)
+
+    def _snapshot(self) -> "Snapshot":
+        from curator.store.snapshot import load_snapshot
+
         if self._cached is None or self._cached.revision != self.revision:
             self._cached = load_snapshot(self._database)
         return self._cached

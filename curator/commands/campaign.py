@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from annotated_types import Interval
 
 from curator.campaign.formats import FORMATS
-from curator.commands.base import ProjectBase
 from curator.commands.declaration import Stage, Takes, command
+from curator.commands.plan import PlanCommands
 from curator.errors import InputError
 from curator.options import Count, DryRun, Option, with_checked_options
 from curator.output.blocks import Headline
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from curator.campaign.form import Form
     from curator.campaign.status import Status
     from curator.campaign.withdrawal import Withdrawal
-    from curator.project import Project
 
 MAX_DAYS = 36_500
 FormatName: Any = Literal[tuple(FORMATS)]
@@ -38,7 +37,7 @@ ScaleName = Annotated[str | None, Option(
 Labels = Annotated[str | Sequence[str] | None, Option("A,B,C", "Names for the scale's choices.", WORDING)]
 
 
-class CampaignCommands(ProjectBase):
+class CampaignCommands(PlanCommands):
     @with_checked_options
     def form(self, *, question: Question = None, scale: ScaleName = None, labels: Labels = None) -> "Form":
         """The question and scale that `export` would use with these options."""
@@ -178,7 +177,7 @@ class CampaignCommands(ProjectBase):
 
 @command("expire", Stage.ASK, Takes.PROJECT, options_of=[CampaignCommands.expire], is_one_change=True)
 def expire(
-    project: "Project",
+    project: CampaignCommands,
     *,
     hand_over: Annotated[bool, Option(
         "", "With --user: plan the same items for other people.", label="Ask others instead")] = False,

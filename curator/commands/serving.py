@@ -17,15 +17,13 @@ from curator.options import Option, flag, with_checked_options
 from curator.output.blocks import Sentence
 from curator.output.result import Outcome, Show
 from curator.planning.options import CoreOptions
-from curator.store.database import Database
-from curator.store.inbox import has_leftovers
 
 if TYPE_CHECKING:
     from curator.campaign.serving.links import Links
     from curator.campaign.serving.server import Listening
 
 USUAL_MINUTES = 10
-_FOR_FIXED_PLANS = ("coverage", "pin", "pin_task", "strike", "recruits")
+_FOR_FIXED_PLANS = ("coverage", "pin", "pin_task", "strike", "recruits", "max_people")
 _FOR_FORECASTS = ("response_rate", "dropout", "assurance", "later_budget")
 
 
@@ -110,14 +108,6 @@ class ServingCommands(ProjectBase):
 
         with self._database.reading() as connection:
             return example_settings(build_form(connection, current_settings(connection, FormSettings())))
-
-    def _attach(self, database: Database) -> None:
-        """Whatever opens the project sees every answer that a killed server had acknowledged."""
-        super()._attach(database)
-        if database.path and (database.is_rewrite_due or has_leftovers(database.path)):
-            from curator.campaign.serving.fold import recover
-
-            recover(database)
 
 
 @command(

@@ -8,10 +8,14 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from curator.audit.partitions import BLANK
-from curator.compute.graph.sample import Floats, Ints, Mask
 from curator.output.blocks import Block, NextStep, Section, Table
+from curator.text import BLANK
+
+Ints = NDArray[np.signedinteger]
+Floats = NDArray[np.floating]
+Mask = NDArray[np.bool_]
 
 FEWEST_PEOPLE = 5
 OTHERS, DAGGER = "(other groups)", "†"

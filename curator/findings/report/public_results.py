@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from curator.audit.groups import grouping
-from curator.audit.partitions import BLANK
 from curator.compute.graph.sample import Floats, Ints, Mask
 from curator.errors import InputError
 from curator.findings.results import assembly
@@ -20,7 +19,7 @@ from curator.output import privacy
 from curator.output.blocks import Block, Column, Row, Sentence, SharesCell, Table
 from curator.output.privacy import DAGGER, FEWEST_PEOPLE
 from curator.store.snapshot import Snapshot
-from curator.text import count, singular
+from curator.text import BLANK, count, singular
 
 # A group's figure on an item may take in a few outsiders' answers, up to this share of its own.
 STRAYS = 0.25

@@ -40,7 +40,7 @@ NOTE = "This plan is served live, so it fixes no task. Its figures hold if every
 
 def live_request(limits: str | Path | None, options: Mapping[str, Any]) -> Request:
     given = {name: value for name, value in gathered(limits, options).items() if name not in _UNUSED}
-    for name in sorted(given.keys() & {"coverage", "pin", "pin_task", "recruits"}):
+    for name in sorted(given.keys() & {"coverage", "pin", "pin_task", "recruits", "max_people"}):
         raise InputError(f"Live dispatch has no {flag(name)}.", "Leave it out, or serve a plan.")
     return Request.of("grow", None, **given)
 
