@@ -153,3 +153,17 @@ def test_a_wrong_model_is_seldom_named_on_a_hard_pool():
     assert (
         sum(race(classes, labels, random, 0.02, response=0.8).best not in (0, None) for _ in range(25)) <= 1
     )
+
+
+@pytest.mark.parametrize(
+    ("columns", "names"),
+    [
+        ({"pred_a": 1 + LABELS, "judge": 1 + LABELS}, ["pred_a", "judge"]),
+        ({"text": IDS, "label": LABELS, "a": LABELS, "b": LABELS}, ["a", "b"]),
+        ({"label": LABELS, "score": 0.9}, ["m"]),
+    ],
+)
+def test_the_models_are_told_from_other_columns(columns, names):
+    project = pool_of(labellers=["1", "2", "3"])
+    plan = project.plan("test", predictions={"m": pl.DataFrame({"item": IDS} | columns)})
+    assert (plan.details.models, plan.details.loss) == (names, "accuracy")

@@ -32,7 +32,8 @@ from curator.store.snapshot import Snapshot
 from curator.text import count, quoted, some
 
 _MOST_LISTED_CLASSES = 500
-_HEAD = 200
+_HEAD, _WIDEST_LONG = 200, 5
+_TEXTS = ("text", "title", "sentence", "question", "prompt", "url")
 _CLASS_PREFIX = r"(?i)^(p|probs?|proba|probability|score|class)[_ :.]+(?=.)"
 
 
@@ -145,10 +146,7 @@ def read_pool(sources: Mapping[str, Any], snapshot: Snapshot) -> Pool | None:
         if len(columns) > 1 and _are_class_chances(outputs):
             classes = _as_values(pl.Series([re.sub(_CLASS_PREFIX, "", each) for each in columns]))
             columns, outputs = columns[:1], classes[outputs.argmax(axis=0)][None]
-        is_named_by_file = len(columns) == 1 and (
-            len(tables) > 1 or meaning_of(columns[0]) or name[:6] != "model "
-        )
-        names += [name] if is_named_by_file else columns
+        names += [name] if len(columns) == 1 else columns
         parts.append((rows, outputs))
         notes += table.warnings
     if twice := [name for name in names if names.count(name) > 1]:
@@ -179,19 +177,21 @@ def _item_column(table: Table, snapshot: Snapshot) -> str | None:
     users, known_items = (snapshot.ids(side).implode() for side in SIDES)
     if any(pl.Series(others).is_in(ids).all() for ids in (users, known_items)):
         return None
+    # A column headed `judge` may hold people, or a model's scores. So may one of small numbers.
     head = table.head(_HEAD)
-    # A column headed `judge` may hold people, or a model's scores.
-    named = first_named(others, ROLES["user"])
-    if named and head[items].is_duplicated().any():
-        return None
-    suspects = (
-        [named]
-        if named
-        else [each for each in others if not meaning_of(each)]
-        if any(map(meaning_of, others))
-        else []
+    may_have_users = first_named(others, ROLES["user"]) or (
+        len(others) <= _WIDEST_LONG and any(head[each].is_in(users).all() for each in others)
     )
-    return None if len(others) < 6 and any(head[each].is_in(users).all() for each in suspects) else items
+    return None if may_have_users and _repeats(table, items, snapshot.graph.num_items) else items
+
+
+def _repeats(table: Table, column: str, distinct: int) -> bool:
+    """Whether a value comes twice, as it must in more rows than there are `distinct` ones."""
+    seen = pl.Series(dtype=pl.String)
+    for batch in table.batches():
+        if len(seen.append(text_of(batch[column]))) > distinct:
+            break
+    return bool(seen.is_duplicated().any())
 
 
 def _model_columns(table: Table, items: str, named: str | None, notes: list[str]) -> list[str]:
@@ -205,11 +205,17 @@ def _model_columns(table: Table, items: str, named: str | None, notes: list[str]
             )
     if headed := [each for each in columns if each.casefold() == "prediction"]:
         return headed
-    truths = [each for each in columns if meaning_of(each) == "truth" or each.casefold() == "label"]
-    if truths and len(truths) < len(columns):
-        notes.append(f"The column {quoted(truths[0])} of {table.name} holds true labels, so it is no model.")
-        return [each for each in columns if each not in truths]
-    return columns
+    others = [each for each in columns if each.casefold() != "label"]
+    if len(others) < len(columns) and all(meaning_of(each) == "score" for each in others):
+        return [each for each in columns if each not in others]  # one model's label, and how sure it is
+    aside = [each for each in columns if meaning_of(each) == "truth" or each.casefold() in ("label", *_TEXTS)]
+    if len(aside) == len(columns):
+        raise InputError(
+            f"{table.name} has no column of predictions.", f"Head one `prediction`. {table.listing()}"
+        )
+    if aside:
+        notes.append(f"These columns of {table.name} are taken for no models: {some(aside)}.")
+    return [each for each in columns if each not in aside]
 
 
 def _read(table: Table, items: str, columns: list[str], snapshot: Snapshot) -> tuple[Ints, Floats]:
