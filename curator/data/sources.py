@@ -115,7 +115,7 @@ def source_report(layout: Layout, summary: Summary, descriptions: Descriptions) 
         name=table.name,
         format=f"{table.form} ({table.tool})" if table.tool else table.form,
         layout=layout.name,
-        header=table.has_header,
+        header=table.has_header and not table.is_headed_by_tool,
         columns=layout.roles,
         unused_columns=[column for column in layout.unused if column not in used],
         rows=summary.rows,

@@ -40,6 +40,7 @@ class Table:
     tool: str = ""  # that wrote it, if it is known
     aside: Sequence[str] = ()  # the columns that are the tool's own bookkeeping
     is_wide: bool = False
+    is_headed_by_tool: bool = False  # the file has no header, and the tool's layout names its columns
     is_changed: bool = False  # its rows or columns are no longer the file's own
     nouns: tuple[str, str] | None = None
     titles: dict[str, str] = field(default_factory=dict)  # of the columns, from a second header row

@@ -128,7 +128,9 @@ def _has_rows(table: Table, rows: pl.Series, tool: Tool) -> bool:
 
 def _headed(table: Table, headings: list[str]) -> Table:
     names = dict(zip(table.columns, headings, strict=True))
-    return table.changed(lambda batch: batch.rename(names), columns=headings, has_header=True)
+    return table.changed(
+        lambda batch: batch.rename(names), columns=headings, has_header=True, is_headed_by_tool=True
+    )
 
 
 def _applied(table: Table, tool: Tool) -> Table:
