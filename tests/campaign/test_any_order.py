@@ -45,7 +45,7 @@ class Campaign:
     def step(self):
         steps = {self.fill: 6, self.collect: 4, self.undo_collection: 2, self.serve: 3, self.plan: 2}
         steps |= {self.export: 2, self.expire: 2, self.import_: 2, self.undo_import: 1, self.describe: 0.5}
-        steps |= {self.exclude: 0.7, self.withdraw: 0.6, self.reissue: 0.3}
+        steps |= {self.exclude: 0.7, self.withdraw: 0.7, self.reissue: 0.3, self.ask_again: 2}
         (step,) = self.chance.choices(list(steps), list(steps.values()))
         print(step.__name__)
         step()
@@ -102,7 +102,7 @@ class Campaign:
     # The tasks
 
     def plan(self):
-        """Pairs that a planner could ask for, of which the expired ones are the likeliest."""
+        """Some of the pairs that a planner could ask for."""
         model, states = self.model, self.model.states()
         closed = {task.pair for name, task in model.tasks.items() if states[name] in ("sent", "declined")}
         domain, is_drawn = model.domain() - model.excluded - model.withdrawn, self.chance.random() < 0.2
@@ -144,6 +144,11 @@ class Campaign:
         out = [name for name, state in self.model.states().items() if state == "sent"]
         assert self.project.expire() == len(out)
         self._note("expired", out)
+
+    def ask_again(self):
+        self.expire()
+        self.plan()
+        self.export()
 
     # Replies in files
 
@@ -237,7 +242,7 @@ class Campaign:
             model.withdrawn.remove(user)
             self._note("withdrawn", [name for name, task in model.tasks.items() if task.pair[0] == user])
             self._review_needless()
-        elif self.chance.random() < 0.1:
+        elif self.chance.random() < 0.05:
             await reception.withdraw(user)
             self._withdraw(user)
         elif own := [name for name, task in model.tasks.items() if task.pair[0] == user]:
@@ -289,7 +294,11 @@ class Campaign:
     # Withdrawal
 
     def withdraw(self):
-        if (user := self.chance.choice(USERS)) in self.model.domain():
+        replied = {
+            pair[0] for source in self.model.sources for pair, word in source.words.items() if word.task
+        }
+        if users := sorted(replied & self.model.domain()):
+            user = self.chance.choice(users)
             self.project.withdraw(user)
             self._withdraw(user)
 
@@ -381,10 +390,7 @@ class Campaign:
             task.facts -= set() if self.model.needless(task) else {"needless"}
 
 
-FIRST = int(os.environ.get("CURATOR_FIRST_CASE", 0))
-
-
-@pytest.mark.parametrize("seed", range(FIRST, FIRST + int(os.environ.get("CURATOR_CASES", 1))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("CURATOR_CASES", 1))))
 def test_a_campaign_agrees_with_the_plain_model_after_every_step(seed, tmp_path):
     campaign = Campaign(tmp_path, seed)
     for _ in range(STEPS):
