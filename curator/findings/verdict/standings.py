@@ -40,7 +40,7 @@ class Standings:
         yield Table("Ranking", columns, rows, _SHOWN, "--json has them all.")
         gaps = [row["behind"] for row in rows if "behind" in row]
         estimates, lows, highs = ([gap[key] for gap in gaps] for key in ("estimate", "low", "high"))
-        about = f"How far each is behind {rows[0]['name']}. The race ends when no interval passes the rule."
+        about = f"How far each is behind {rows[0]['name']}. It is best once no interval crosses the line."
         names = [row["name"] for row in rows[: len(gaps)]]
         chart = interval_chart(
             about, names, {"behind": (estimates, lows, highs)}, self.measure, mark=-self.tolerance
