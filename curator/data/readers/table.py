@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import polars as pl
@@ -52,7 +53,11 @@ class Table:
 
     def head(self, rows: int) -> pl.DataFrame:
         """The first rows, as text."""
-        return as_text(next(self.batches(), self._empty()).head(rows))
+        return as_text(self._first_batch.head(rows))
+
+    @cached_property
+    def _first_batch(self) -> pl.DataFrame:
+        return next(self.batches(), self._empty())
 
     def whole(self) -> pl.DataFrame:
         """Every row, as text."""
