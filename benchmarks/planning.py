@@ -22,7 +22,7 @@ from ortools.sat.python import cp_model
 from curator import Project
 from curator.campaign.rehearsal.rounds import cheapest_first, random_tasks
 from curator.compute.graph.cores import neighbours_within
-from curator.planning.context import prepare
+from curator.planning.pipeline import prepare
 from curator.planning.request import Request
 from curator_datasets import card
 

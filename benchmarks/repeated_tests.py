@@ -9,7 +9,7 @@ from curator.compute.graph.sample import SampleGraph
 from curator.compute.sampling.design import DrawnTasks, response_chances
 from curator.compute.sampling.draws import UNLIMITED, DrawLimits, DrawSide, draw, draw_chances, wanted_shape
 from curator.compute.sampling.estimates import HeavyTail
-from curator.compute.sampling.looks import History, Look, due_by
+from curator.compute.sampling.looks import Look, LookRecord, due_by
 from curator.compute.sampling.races import pairs_of
 from curator.data.predictions.cells import cells_of, keys_of
 from curator.data.predictions.measures import measure_named
@@ -114,7 +114,7 @@ class Repeater:
 
     def verdicts(self, random):
         """One test's figures at each look: a list of parts, with all cells first."""
-        history = History((), self.campaign.promised)
+        history = LookRecord((), self.campaign.promised)
         for cells, tasks, answered, look in self.samples(random):
             history = history.then(Look(look.answers, look.due, 0 if history.looks else len(self.names)))
             truths = np.where(answered, self.values[cells], np.nan)

@@ -17,7 +17,7 @@ import numpy as np
 from curator.compute.consensus import CrowdLabels, dawid_skene
 from curator.compute.graph.sample import SampleGraph
 from curator.compute.pairing.rules import Pairs, Rules
-from curator.planning.objectives.settle.asking import Doubts, next_labels
+from curator.planning.objectives.settle import Doubts, next_labels
 from curator.planning.problem import Problem
 
 WORKERS, CLASSES, ENOUGH, ROUNDS = 40, 5, 0.9, 4

@@ -17,9 +17,9 @@ import polars as pl
 from planning import public
 
 from curator.campaign.rehearsal.rounds import PLANNED, Script, play
-from curator.planning.context import prepare
 from curator.planning.effort import Effort
 from curator.planning.objectives import solve
+from curator.planning.pipeline import prepare
 from curator.planning.request import Request
 
 CASES = {

@@ -14,7 +14,7 @@ from scipy.optimize import brentq
 from scipy.special import ndtri
 
 from benchmarks.repeated_tests import Campaign, Repeater
-from curator.compute.sampling.looks import History, Look
+from curator.compute.sampling.looks import Look, LookRecord
 
 ONE_ROUND = Campaign(400, has_parts=False)
 
@@ -56,7 +56,7 @@ def settled_in_turn(draws, challengers=12):
     random, wrong = np.random.default_rng(0), 0
     for _ in range(draws):
         ((cells, tasks, answered, look),) = duels[0].samples(random)
-        designs, history, settled = duels[0].designs(tasks, answered), History(()), False
+        designs, history, settled = duels[0].designs(tasks, answered), LookRecord(()), False
         for turn, duel in enumerate(duels):
             history = history.then(Look(look.answers, look.due, 1 if turn else 2))
             (found,) = duel.estimator.estimate(duel.frame[cells], duel.values[cells], *designs)

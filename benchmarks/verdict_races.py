@@ -19,7 +19,7 @@ import polars as pl
 
 from curator import Project
 from curator.compute.sampling.design import SampleDesign
-from curator.compute.sampling.looks import History, Look, due_in_race
+from curator.compute.sampling.looks import Look, LookRecord, due_in_race
 from curator.compute.sampling.races import Classifiers, PoolDraws, round_size
 from curator.data.predictions.measures import measure_named
 from curator.data.predictions.values import ValueRange
@@ -44,7 +44,7 @@ def race(classes, truth, random, tolerance=0.01, response=1.0, is_aimed=True):
     measure = measure_named("accuracy", ValueRange.of(truth), None, "bipartite")
     names, numbers, everything = list(map(str, range(models))), np.arange(models), np.ones(items, bool)
     labelled_in, chances, shares = np.full(items, -1), [], []
-    history, draws, leaders = History(()), None, []
+    history, draws, leaders = LookRecord(()), None, []
     while (is_free := labelled_in < 0).any():
         tasks = min(round_size(items - is_free.sum()), is_free.sum())
         heard = truth[draws.places] if draws else None

@@ -26,6 +26,7 @@ _LATE = {
     "ItemResults": "findings.results.result",
     "Links": "campaign.serving.links",
     "ModelVerdict": "findings.verdict.result",
+    "NothingToAsk": "planning.sequel",
     "Plan": "planning.plan",
     "PlanCheck": "planning.task_list",
     "PlanOptions": "planning.options",
@@ -74,6 +75,7 @@ if TYPE_CHECKING:
     from curator.planning.explanation import Explanation as Explanation
     from curator.planning.options import PlanOptions as PlanOptions
     from curator.planning.plan import Plan as Plan
+    from curator.planning.sequel import NothingToAsk as NothingToAsk
     from curator.planning.task_list import PlanCheck as PlanCheck
     from curator.project import Project as Project
 else:

@@ -74,7 +74,7 @@ class Valued:
         )
 
 
-class PartFigures(TypedDict):
+class PartSpread(TypedDict):
     """Of some cells. Point i of a curve is the share with an NAE of at most i / 100; its area is the mean."""
 
     cells: int
@@ -121,8 +121,8 @@ class WorldsReport(Result):
     group: str | None
     cautions: tuple[str, ...] = field(metadata=NOT_IN_JSON)
     remarks: tuple[str, ...] = field(metadata=NOT_IN_JSON)
-    splits: dict[str, PartFigures] = field(repr=False)
-    groups: dict[str, PartFigures] = field(repr=False)
+    splits: dict[str, PartSpread] = field(repr=False)
+    groups: dict[str, PartSpread] = field(repr=False)
     pair_curves: list[list[float]] = field(repr=False)
     users: pl.DataFrame = field(repr=False, metadata=_FIRST_ROWS)
     items: pl.DataFrame = field(repr=False, metadata=_FIRST_ROWS)
@@ -424,9 +424,9 @@ def _report(
     )
 
 
-def _part_figures(part: Part) -> PartFigures:
+def _part_figures(part: Part) -> PartSpread:
     worst, pairs = part.worst, part.pairwise
-    return PartFigures(
+    return PartSpread(
         cells=worst.cells,
         median_max_nae=worst.median,
         median_max_nae_interval=worst.median_interval,

@@ -12,7 +12,7 @@ from fnmatch import fnmatchcase
 import polars as pl
 
 from curator.audit import partitions
-from curator.compute.graph.caching import remembered
+from curator.compute.graph.memo import remembered
 from curator.compute.graph.sample import SIDES, Ints, Side, distinct_sides
 from curator.errors import InputError
 from curator.store.audit import passive_degrees

@@ -11,9 +11,9 @@ import polars as pl
 
 from curator.audit.groups import grouping
 from curator.compute.graph import coverage
-from curator.compute.graph.caching import remembered
 from curator.compute.graph.cores import neighbours_within
 from curator.compute.graph.coverage import Share
+from curator.compute.graph.memo import remembered
 from curator.compute.graph.minimums import Minimums
 from curator.compute.graph.sample import SIDES, Ints, Kind, SampleGraph, distinct, distinct_sides, pieces
 from curator.deadline import Deadline

@@ -21,7 +21,7 @@ from scipy.stats import chi2
 from threadpoolctl import threadpool_limits
 
 from curator.compute.graph import coverage
-from curator.compute.graph.caching import remembered
+from curator.compute.graph.memo import remembered
 from curator.compute.graph.sample import Floats, Ints, Kind, SampleGraph, Side, distinct, distinct_sides
 from curator.output.blocks import Block, Chart, Column, Headline, Row, Sentence, Table
 from curator.output.charts import line_chart

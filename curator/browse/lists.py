@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from curator.compute.graph import coverage
-from curator.compute.graph.caching import remembered
+from curator.compute.graph.memo import remembered
 from curator.compute.graph.minimums import Minimums
 from curator.compute.graph.sample import Ints, Side
 from curator.store import browse

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from curator.compute.graph.caching import remembered
 from curator.compute.graph.coverage import depths
+from curator.compute.graph.memo import remembered
 from curator.compute.graph.sample import SIDES, Floats, Ints, SampleGraph, Side
 
 MAX_BINS = 512

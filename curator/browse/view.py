@@ -9,10 +9,11 @@ import polars as pl
 
 from curator.audit import tables
 from curator.audit.groups import grouping, is_binned, suggested_groups
+from curator.audit.result import least_heard
 from curator.browse.lists import Entity, EntityList, EntityQuery, TaskList, entity_list, neighbour_list
 from curator.browse.maps import MatrixMap, density_map
 from curator.compute.graph import coverage
-from curator.compute.graph.caching import remembered
+from curator.compute.graph.memo import remembered
 from curator.compute.graph.minimums import MAX_RANK, Minimums
 from curator.compute.graph.sample import SIDES, Floats, Ints, Kind, SampleGraph, Side, distinct_sides
 from curator.errors import InputError
@@ -46,6 +47,7 @@ class GroupTable:
     names: list[str]
     in_core: Ints  # groups by ranks
     unheard: dict[str, int]  # empty unless they are groups of people
+    least_heard: str
 
     def at(self, rank: int) -> list[Group]:
         """The worst covered first, then the least heard, then the largest."""
@@ -115,7 +117,10 @@ class View:
         in_core = tables.group_curves(self._snapshot, spec)["in_core"].to_numpy()
         are_people = tables.are_people(self._snapshot, spec)
         unheard = tables.unheard(self._snapshot, spec, min_per_group) if are_people else {}
-        return GroupTable(groups.side, list(groups.members), in_core.reshape(-1, len(self.curve)), unheard)
+        said = least_heard(unheard, min_per_group, self.totals["items"], self.nouns["items"])
+        return GroupTable(
+            groups.side, list(groups.members), in_core.reshape(-1, len(self.curve)), unheard, said
+        )
 
     def entities(self, query: EntityQuery, rank: int) -> EntityList:
         return entity_list(self._snapshot, query, rank)

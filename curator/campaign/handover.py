@@ -9,13 +9,11 @@ from curator.compute.pairing.assignment import assign
 from curator.compute.pairing.market import Market
 from curator.errors import InputError, NoPlanError
 from curator.options import declared
-from curator.planning.check import check
-from curator.planning.context import prepare
 from curator.planning.effort import Effort
 from curator.planning.history import History
-from curator.planning.objectives import objective_named
+from curator.planning.objectives import check, objective_named
 from curator.planning.options import LimitOptions
-from curator.planning.pipeline import record
+from curator.planning.pipeline import prepare, record
 from curator.planning.plan import Plan
 from curator.planning.problem import Solution, Solved
 from curator.planning.reductions import as_if_answered

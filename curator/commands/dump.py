@@ -94,7 +94,7 @@ class DumpCommands(ProjectBase):
         part, format, snapshot = options.get("part", "train"), options.get("format"), self._snapshot()
         dump.check_relevant(format, options.get("relevant"))
         if part == "test":
-            from curator.findings.verdict.publishing import published_batches
+            from curator.findings.verdict.publication import published_batches
 
             batches = published_batches(snapshot, is_filtered=bool(minimums or repeats or passive))
         else:

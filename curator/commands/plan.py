@@ -127,10 +127,9 @@ class PlanCommands(ProjectBase):
 
     def stored_plan(self, plan_id: int | None = None) -> "Plan":
         """With no number, the latest."""
-        from curator.planning.plan import Plan
-        from curator.store.plans import load_stored_plan
+        from curator.planning.pipeline import load_plan
 
-        return Plan.of(load_stored_plan(self._database, plan_id), self._database)
+        return load_plan(self._database, plan_id)
 
     @command("plan curve", Stage.PLAN, Takes.LARGE_SOURCE, without=("budget", "coverage"))
     def plan_curve(
@@ -183,8 +182,8 @@ class PlanCommands(ProjectBase):
         **options: Unpack[ExplainOptions],
     ) -> "Explanation":
         """Say why a user or item is outside the core and the cheapest way in, or why a task is asked."""
-        from curator.planning.context import prepare
         from curator.planning.explanation import explain_entity, explain_task
+        from curator.planning.pipeline import prepare
         from curator.planning.request import Request, gathered
 
         if [user_id, item_id, task].count(None) != 2:

@@ -27,7 +27,7 @@ def compiled(**options: Any) -> Callable[[Loop], Loop]:
 
     def compile_on_first_call(function: Loop) -> Loop:
         is_inner = function.__name__.startswith("_")
-        flags = options | {"nogil": True, "no_cfunc_wrapper": True, "no_cpython_wrapper": is_inner}
+        flags: Any = options | {"nogil": True, "no_cfunc_wrapper": True, "no_cpython_wrapper": is_inner}
         loop: Any = njit(**flags)(function)
         if loop is not function:  # as it is under NUMBA_DISABLE_JIT
             loop._cache = _ReadyCache(function)

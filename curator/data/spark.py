@@ -28,7 +28,7 @@ from curator.data.readers.layouts import Layout
 from curator.data.readers.numbers import parse_numbers
 from curator.data.readers.observations import Summary, header_nouns, long_id, no_values, open_layout
 from curator.data.readers.options import ImportOptions
-from curator.data.readers.table import LINE, Table
+from curator.data.readers.table import LINE, InputTable
 from curator.data.readers.values import ValueColumn
 from curator.data.reports import SourceReport
 from curator.data.sources import Nouns, source_report
@@ -66,7 +66,7 @@ class _Source:
     summary: Summary
 
 
-class _Unnumbered(Table):
+class _Unnumbered(InputTable):
     def bad_row(self, line: int, cause: str, hint: str = "Mend that row.") -> InputError:
         return InputError(f"{self.name}, in one of its rows: {cause}.", hint)
 
@@ -144,7 +144,7 @@ def _store_column(connection: Connection, kind: Kind, source: _Source, column: s
 def _read(session: Any, data: Any, layout: Layout, kind: Kind, options: ImportOptions) -> _Source:
     if layout.name != "long" or "predicate" in layout.roles or layout.table.domain or layout.table.is_changed:
         raise _NotForSpark("is not a plain table of one pair a row")
-    table = _Unnumbered(**{field.name: getattr(layout.table, field.name) for field in fields(Table)})
+    table = _Unnumbered(**{field.name: getattr(layout.table, field.name) for field in fields(InputTable)})
     whole = _spark_table(session, data, table, options)
     roles = {role: _text(whole, table, column) for role, column in layout.roles.items() if role != "time"}
     cells = whole.select(
@@ -186,7 +186,7 @@ def _judged(census: pl.DataFrame, column: ValueColumn) -> pl.DataFrame:
     return column.read(cells)
 
 
-def _text(whole: Any, table: Table, name: str) -> Any:
+def _text(whole: Any, table: InputTable, name: str) -> Any:
     """A column as trimmed text, empty for a blank. As everywhere, the id 7.0 of a column of floats is "7"."""
     label = f"c{table.columns.index(name)}"
     column = f.col(label)
@@ -213,7 +213,7 @@ def _sort_of_value(options: ImportOptions) -> Any:
     return f.when(is_number, f.concat(f.lit("#"), shape)).otherwise(f.concat(f.lit("="), value))
 
 
-def _census(cells: Any, sort: Any, is_loop: Any, table: Table) -> pl.DataFrame:
+def _census(cells: Any, sort: Any, is_loop: Any, table: InputTable) -> pl.DataFrame:
     """For each sort of value its `rows`, `loops`, and `low` and `high` cell. This is where bad rows show."""
     figures = {
         "rows": f.count("*"),
@@ -244,7 +244,7 @@ def _census(cells: Any, sort: Any, is_loop: Any, table: Table) -> pl.DataFrame:
     return census
 
 
-def _spark_table(session: Any, data: Any, table: Table, options: ImportOptions) -> Any:
+def _spark_table(session: Any, data: Any, table: InputTable, options: ImportOptions) -> Any:
     """Columns c0, c1 and so on, with each row's `place`, and whether it is `regular`."""
     try:
         if is_spark_frame(data):
@@ -273,7 +273,7 @@ def _numbered(frame: Any) -> Any:
     return named.withColumns({"place": f.monotonically_increasing_id(), "regular": f.lit(True)})
 
 
-def _parquet(session: Any, path: Path, table: Table) -> Any:
+def _parquet(session: Any, path: Path, table: InputTable) -> Any:
     reader = session.read.option("pathGlobFilter", "*.{parquet,pq}") if path.is_dir() else session.read
     before = session.conf.get(_INFERENCE)
     session.conf.set(_INFERENCE, "false")  # so that the folder `user=007` keeps its zeros
@@ -286,7 +286,7 @@ def _parquet(session: Any, path: Path, table: Table) -> Any:
     return frame
 
 
-def _delimited(lines: Any, separator: str, table: Table) -> Any:
+def _delimited(lines: Any, separator: str, table: InputTable) -> Any:
     """A line is regular if it is one whole record, and a cell has quotes only around it."""
     if (head := table.head(1)).is_empty():
         raise _NotForSpark("has no rows")

@@ -1,6 +1,6 @@
 """Judging tasks against the original problem, with no solver. `optimal` is decided here and nowhere else."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -8,8 +8,7 @@ import numpy as np
 
 from curator.compute.graph.cores import core_mask, neighbours_within
 from curator.compute.graph.sample import Ints, Mask
-from curator.planning.objectives import objective_named
-from curator.planning.problem import Bound, Pairs, Problem, Solution, Solved
+from curator.planning.problem import Bound, Pairs, Problem, Solution, Value
 from curator.planning.reductions import with_recruits
 
 
@@ -23,10 +22,24 @@ class Fault:
     nodes: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
 
 
+class Criteria:
+    """What an objective holds its plans to."""
+
+    keeps_order = True  # whether the order of its tasks matters
+
+    def missed_goals(self, plan: "Checked") -> Iterable[Fault]:
+        return ()
+
+    def value(self, plan: "Checked") -> Value | None:
+        """Recomputed with no solver. None where no bound speaks of what the plan is after."""
+        return None
+
+
 @dataclass(frozen=True, eq=False)
 class Checked:
     """A solution and what it does. Cores are peeled afresh from the whole graph."""
 
+    criteria: Criteria
     posed: Problem
     solution: Solution
     bound: Bound = field(default_factory=Bound)
@@ -62,7 +75,7 @@ class Checked:
 
     @cached_property
     def gaps(self) -> list[float] | None:
-        value = objective_named(self.problem.objective).value(self)
+        value = self.criteria.value(self)
         return None if value is None else self.bound.gaps(value)
 
     @property
@@ -71,21 +84,21 @@ class Checked:
 
     @property
     def missed_goals(self) -> list[Fault]:
-        return list(objective_named(self.problem.objective).missed_goals(self))
+        return list(self.criteria.missed_goals(self))
 
 
-def check(problem: Problem, result: Solved) -> Checked:
-    solution = result.solution
-    if not objective_named(problem.objective).keeps_order:
+def confirmed(criteria: Criteria, problem: Problem, solution: Solution, bound: Bound) -> Checked:
+    """A solver's result, which must break no rule."""
+    if not criteria.keeps_order:
         solution = replace(solution, tasks=solution.tasks.in_order(problem.graph))
-    plan = Checked(problem, solution, result.bound)
+    plan = Checked(criteria, problem, solution, bound)
     faults = [fault for fault in broken_rules(plan.problem, plan.tasks) if fault.limit != "total-budget"]
     for fault in faults + plan.missed_goals:
         raise RuntimeError(
             f"The planner's tasks fail their check ({fault.limit}). This is a fault in Curator."
         )
     is_refuted = min(plan.gaps or [0]) < 0  # a bound that this very plan beats proves nothing
-    return Checked(problem, solution) if is_refuted else plan
+    return Checked(criteria, problem, solution) if is_refuted else plan
 
 
 def broken_rules(problem: Problem, tasks: Pairs) -> list[Fault]:

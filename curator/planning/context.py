@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from curator.audit.groups import Grouping, grouping
-from curator.compute.graph.cores import core_mask
 from curator.compute.graph.minimums import Minimums
 from curator.compute.graph.sample import SIDES, Floats, Ints, Mask, Side
 from curator.errors import InputError
@@ -16,11 +15,9 @@ from curator.planning import limits
 from curator.planning.history import History
 from curator.planning.limits import Prices, on_either_side
 from curator.planning.lists import inlined, pairs_of, rows_of
-from curator.planning.objectives import objective_named
 from curator.planning.options import OBJECTIVES, PlanOptions
-from curator.planning.problem import Floor, Pairs, Problem, Quota, Solved, Tastes
+from curator.planning.problem import Floor, Problem, Quota, Tastes
 from curator.planning.request import Request
-from curator.store.engines.streamed import SOLVER_BYTES, StreamedGraph
 from curator.store.plans import marked_rows, promised_nodes
 from curator.store.snapshot import Snapshot
 from curator.text import count, some
@@ -30,7 +27,6 @@ if TYPE_CHECKING:
 
 MAX_RECRUITS = 1_000_000
 MAX_FAIR_GROUPS = 200
-_BYTES_PER_NODE, _BYTES_PER_PAIR, _BYTES_PER_TASK = 250, 60, 150  # at a plan's peak
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,10 +72,10 @@ class PlanContext:
         )
 
 
-def prepare(
-    snapshot: Snapshot, request: Request, history: History | None = None, last: "Plan | None" = None
+def context_of(
+    snapshot: Snapshot, request: Request, history: History | None, last: "Plan | None"
 ) -> PlanContext:
-    graph, objective = snapshot.graph, objective_named(request.objective)
+    graph = snapshot.graph
     if not graph.num_users or not graph.num_items:
         raise InputError("There is nothing to plan for.", "Add observations with `curator import`.")
     if request.options["recruits"] and graph.kind != "bipartite":
@@ -92,7 +88,7 @@ def prepare(
     if last:
         enlisted = np.unique(history.since(last.first_plan_id)["user"].to_numpy())
         context = replace(context, last=last, problem=replace(context.problem, enlisted=enlisted))
-    return replace(context, problem=objective.pose(context))
+    return context
 
 
 def _context(snapshot: Snapshot, request: Request, history: History) -> PlanContext:
@@ -235,47 +231,3 @@ def _disagreement(snapshot: Snapshot, notes: list[str]) -> Any:
     if found.stale:
         notes.append("The possible worlds are from before the data last changed.")
     return found
-
-
-def folded(context: PlanContext, listed: Pairs | None = None) -> PlanContext:
-    """Without the core, if the data does not fit in memory. It will be asked whether `listed` are observed.
-
-    The core stays whatever is asked, so the pairs between its members play no part. Every task that helps has
-    an end outside, and all the observations of that end are kept. Plans, gains and bounds stay the same.
-    """
-    problem, engine = context.problem, context.snapshot.database.engine
-    graph, objective = problem.graph, objective_named(problem.objective)
-    for_nodes = SOLVER_BYTES + _BYTES_PER_NODE * graph.num_nodes
-    if engine.holds(2 * (for_nodes + _BYTES_PER_PAIR * graph.num_observations)):  # The child has a copy.
-        return context
-    if not objective.ignores_core(problem):
-        return (
-            replace(context, problem=replace(problem, graph=graph.whole))
-            if isinstance(graph, StreamedGraph)
-            else context
-        )
-    kept = ~core_mask(graph, problem.thresholds)
-    outside, named = kept.sum(), problem.pinned + (listed or Pairs())
-    named = named[(named.users >= 0) & (named.users < graph.num_users) & (named.items >= 0)]
-    kept[named.users[~kept[named.items + graph.item_offset]]] = True
-    kept[[0, graph.item_offset]] = True  # with their thresholds, for whatever asks what a side needs
-    pairs = min(int(graph.degrees[kept].sum()), graph.num_observations)
-    engine.reserve(
-        for_nodes
-        + _BYTES_PER_PAIR * pairs
-        + _BYTES_PER_TASK * (objective.likely_tasks(problem) if listed is None else len(listed)),
-        f"Planning for the {outside:,} entities outside the core",
-        ", or plan at a lower rank",
-    )
-    smaller = replace(problem, graph=graph.touching(kept), thresholds=problem.thresholds * kept)
-    return replace(context, problem=smaller, folded_away=~kept)
-
-
-def unfolded(context: PlanContext, result: Solved) -> Solved:
-    """Without any task between two members of the core: it would help nobody, and may be observed."""
-    if context.folded_away is None:
-        return result
-    tasks, graph = result.solution.tasks, context.problem.graph
-    users = np.r_[context.folded_away[graph.nodes("users")], np.zeros(result.solution.recruits, bool)]
-    inside = users[tasks.users] & context.folded_away[graph.nodes("items")][tasks.items]
-    return result._replace(solution=replace(result.solution, tasks=tasks[~inside]))

@@ -16,11 +16,13 @@ from curator.errors import InputError
 from curator.output.blocks import Block, Caution, Chart, Column, Sentence, Table
 from curator.output.charts import line_chart
 from curator.output.result import NOT_IN_JSON, Result
-from curator.planning.check import Checked, broken_rules, check
-from curator.planning.context import PlanContext, folded, prepare
-from curator.planning.effect import exclusions, shown_bound
+from curator.planning.check import Checked, broken_rules
+from curator.planning.context import PlanContext
+from curator.planning.effect import exclusions
 from curator.planning.effort import Effort
-from curator.planning.objectives import solve
+from curator.planning.objectives import check, solve
+from curator.planning.outlook import shown_bound
+from curator.planning.pipeline import folded, prepare
 from curator.planning.problem import Blocked, Problem
 from curator.planning.request import RANKS, Request, gathered
 from curator.planning.response import REPORT, Trial

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,12 +10,14 @@ from curator.compute.graph.sample import Ints
 from curator.compute.pairing.rules import NO_CAP
 from curator.errors import NoPlanError
 from curator.planning.check import Checked
-from curator.planning.context import PlanContext
 from curator.planning.effort import Effort, clock
 from curator.planning.objectives import solve
 from curator.planning.problem import Blocked, Problem, Solution
 from curator.planning.reductions import certain, small_groups
 from curator.text import amount, count, quoted, some
+
+if TYPE_CHECKING:  # The solver's process loads this, and never the store.
+    from curator.planning.context import PlanContext
 
 MAX_RECRUITS = 100_000
 TRIAL_ROUNDS, MOST_SECONDS = 3, 20.0
@@ -209,7 +212,7 @@ def _floor_dial(problem: Problem, limit: str) -> _Dial:
     return _Dial(limit, top, turn, lambda step: (top - step) / 100)
 
 
-def refusal(context: PlanContext, diagnosis: Diagnosis) -> NoPlanError:
+def refusal(context: "PlanContext", diagnosis: Diagnosis) -> NoPlanError:
     blocked = context.entities(diagnosis.nodes)
     limits = diagnosis.together or tuple(remedy.limit for remedy in diagnosis.remedies[:1])
     named = [] if limits == ("recruits",) else [_NAMES.get(limit, f"--{limit}") for limit in limits]
@@ -235,7 +238,7 @@ def refusal(context: PlanContext, diagnosis: Diagnosis) -> NoPlanError:
     )
 
 
-def _small_groups(context: PlanContext) -> Iterator[str]:
+def _small_groups(context: "PlanContext") -> Iterator[str]:
     small, people = list(small_groups(context.problem)), context.snapshot.nouns["users"]
     for name, size, lacking, most in small[:GROUPS_IN_FULL]:
         yield (
@@ -246,7 +249,7 @@ def _small_groups(context: PlanContext) -> Iterator[str]:
         yield f"Also too small: {some(others, 20)}."
 
 
-def refuse_overspending(context: PlanContext, plan: Checked) -> None:
+def refuse_overspending(context: "PlanContext", plan: Checked) -> None:
     cost, left = plan.problem.rules.cost(plan.tasks), plan.problem.campaign_left
     if left is not None and cost > left:
         spare = amount(context.prices.money(left))
@@ -258,7 +261,7 @@ def refuse_overspending(context: PlanContext, plan: Checked) -> None:
         )
 
 
-def _advice(context: PlanContext, remedy: Remedy) -> str:
+def _advice(context: "PlanContext", remedy: Remedy) -> str:
     limit, value, people = remedy.limit, remedy.value, context.snapshot.nouns["users"]
     if value is None:
         return _LIFTED[limit]

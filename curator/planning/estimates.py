@@ -7,10 +7,10 @@ import numpy as np
 
 from curator.compute.graph.sample import Ints, SampleGraph
 from curator.control import StopSignal
-from curator.planning.check import Checked
 from curator.planning.diagnosis import Diagnosis
 from curator.planning.effort import Effort
 from curator.planning.job import Job, run, run_in_child
+from curator.planning.objectives import check
 from curator.planning.problem import Floor, Problem, Rules
 
 
@@ -32,4 +32,4 @@ def fewest_tasks(
     outcome = (run if stop is None else run_in_child)(job, lambda _: None, stop).outcome  # type: ignore[arg-type]
     if isinstance(outcome, Diagnosis):
         return None, outcome.proven
-    return len(outcome.solution.tasks), Checked(problem, *outcome).optimal
+    return len(outcome.solution.tasks), check(problem, outcome).optimal

@@ -5,7 +5,7 @@
 3. The objective chains `reductions`, each of which lifts its result back,
 4. down to its own search. `job` runs that, in a child process if it may have to be stopped.
 5. `check` judges the solution on the original problem, and alone decides whether it is optimal.
-6. `record` stores it with the objective's figures, which `plan` reads back.
+6. `record` stores it with the objective's figures, which `load_plan` reads back.
 """
 
 import hashlib
@@ -18,24 +18,28 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from pydantic import TypeAdapter
 
+from curator.compute.graph.cores import core_mask
 from curator.compute.graph.minimums import Minimums
 from curator.compute.graph.sample import SIDES
 from curator.control import OnProgress, Progress, StopSignal, raise_if_stopped
 from curator.errors import InputError
 from curator.output.result import as_json
-from curator.planning.check import Checked, broken_rules, check
-from curator.planning.context import PlanContext, folded, prepare, unfolded
+from curator.planning.check import Checked, broken_rules
+from curator.planning.context import PlanContext, context_of
 from curator.planning.diagnosis import Diagnosis, refusal, refuse_overspending
-from curator.planning.effect import shown_bound, workload_of
 from curator.planning.effort import Effort
 from curator.planning.history import History
 from curator.planning.job import Found, Job, run, run_in_child
 from curator.planning.lists import matched
-from curator.planning.objectives import objective_named
-from curator.planning.plan import Plan
+from curator.planning.objectives import appraised, check, objective_named
+from curator.planning.outlook import shown_bound, workload_of
+from curator.planning.plan import Plan, PlanFigures
 from curator.planning.problem import Pairs, Solved
 from curator.planning.request import Request
+from curator.store.database import Database
+from curator.store.engines.streamed import SOLVER_BYTES, StreamedGraph
 from curator.store.plans import (
     Extra,
     NewPlan,
@@ -48,6 +52,7 @@ from curator.store.plans import (
 from curator.store.snapshot import Snapshot
 
 FEW_OBSERVATIONS, FEW_TASKS = 200_000, 5_000
+_BYTES_PER_NODE, _BYTES_PER_PAIR, _BYTES_PER_TASK = 250, 60, 150  # at a plan's peak
 TAG_LETTERS = "BCDFGHJKLMNPQRSTVWXZ"  # no vowels, so no words and no exponent
 
 
@@ -57,6 +62,16 @@ def make_plan(
     """The number of the stored plan."""
     snapshot = objective_named(request.objective).with_people(snapshot, request)
     return record(*best_plan(prepare(snapshot, request), progress, stop))
+
+
+def prepare(
+    snapshot: Snapshot, request: Request, history: History | None = None, last: Plan | None = None
+) -> PlanContext:
+    objective = objective_named(request.objective)
+    for clash in objective.clashes(request):
+        raise InputError(*clash)
+    context = context_of(snapshot, request, history, last)
+    return replace(context, problem=objective.pose(context))
 
 
 def best_plan(
@@ -74,7 +89,7 @@ def last_round(snapshot: Snapshot, history: History, before: int) -> Plan | None
     """The latest plan under this number that was sent. A hand-over only stands in for a part of one."""
     for number in history.tasks["plan_id"].unique().sort(descending=True):
         if number < before:
-            plan = Plan.of(load_stored_plan(snapshot.database, number), snapshot.database)
+            plan = load_plan(snapshot.database, number)
             if not plan.handed_over:
                 return plan
     return None
@@ -103,7 +118,7 @@ def _revived(context: PlanContext, stored: StoredPlan) -> tuple[PlanContext, Che
         return folded(context), None
     solution = matched(snapshot, plan_tasks(snapshot.database, stored.plan_id), options["recruits"])
     context = folded(context, solution.tasks)
-    old, tasks = Checked(context.problem, solution), solution.tasks
+    old, tasks = appraised(context.problem, solution), solution.tasks
     is_known = min(tasks.users.min(initial=0), tasks.items.min(initial=0)) >= 0
     return context, old if is_known and not broken_rules(
         old.problem, tasks
@@ -142,6 +157,50 @@ def _asks_the_same(context: PlanContext, stored: StoredPlan) -> bool:
         for options in (json.loads(json.dumps(context.request.given())), stored.request)
     )
     return now == then and stored.revision == context.snapshot.revision
+
+
+def folded(context: PlanContext, listed: Pairs | None = None) -> PlanContext:
+    """Without the core, if the data does not fit in memory. It will be asked whether `listed` are observed.
+
+    The core stays whatever is asked, so the pairs between its members play no part. Every task that helps has
+    an end outside, and all the observations of that end are kept. Plans, gains and bounds stay the same.
+    """
+    problem, engine = context.problem, context.snapshot.database.engine
+    graph, objective = problem.graph, objective_named(problem.objective)
+    for_nodes = SOLVER_BYTES + _BYTES_PER_NODE * graph.num_nodes
+    if engine.holds(2 * (for_nodes + _BYTES_PER_PAIR * graph.num_observations)):  # The child has a copy.
+        return context
+    if not objective.ignores_core(problem):
+        return (
+            replace(context, problem=replace(problem, graph=graph.whole))
+            if isinstance(graph, StreamedGraph)
+            else context
+        )
+    kept = ~core_mask(graph, problem.thresholds)
+    outside, named = kept.sum(), problem.pinned + (listed or Pairs())
+    named = named[(named.users >= 0) & (named.users < graph.num_users) & (named.items >= 0)]
+    kept[named.users[~kept[named.items + graph.item_offset]]] = True
+    kept[[0, graph.item_offset]] = True  # with their thresholds, for whatever asks what a side needs
+    pairs = min(int(graph.degrees[kept].sum()), graph.num_observations)
+    engine.reserve(
+        for_nodes
+        + _BYTES_PER_PAIR * pairs
+        + _BYTES_PER_TASK * (objective.likely_tasks(problem) if listed is None else len(listed)),
+        f"Planning for the {outside:,} entities outside the core",
+        ", or plan at a lower rank",
+    )
+    smaller = replace(problem, graph=graph.touching(kept), thresholds=problem.thresholds * kept)
+    return replace(context, problem=smaller, folded_away=~kept)
+
+
+def unfolded(context: PlanContext, result: Solved) -> Solved:
+    """Without any task between two members of the core: it would help nobody, and may be observed."""
+    if context.folded_away is None:
+        return result
+    tasks, graph = result.solution.tasks, context.problem.graph
+    users = np.r_[context.folded_away[graph.nodes("users")], np.zeros(result.solution.recruits, bool)]
+    inside = users[tasks.users] & context.folded_away[graph.nodes("items")][tasks.items]
+    return result._replace(solution=replace(result.solution, tasks=tasks[~inside]))
 
 
 def find_plan(
@@ -224,3 +283,14 @@ def _tag(context: PlanContext, plan: Checked) -> str:
         ids = "\n".join(id_ for side, rows in firsts.items() for id_ in context.snapshot.ids_of(side, rows))
     digest = hashlib.sha256(tasks.users.tobytes() + tasks.items.tobytes() + ids.encode()).digest()
     return "".join(TAG_LETTERS[byte % len(TAG_LETTERS)] for byte in digest[:4])
+
+
+def load_plan(database: Database, plan_id: int | None = None) -> Plan:
+    """With no number, the latest."""
+    stored = load_stored_plan(database, plan_id)
+    common = TypeAdapter(PlanFigures).validate_python(stored.result | {"size": stored.result["tasks"]})
+    objective = objective_named(common.objective)
+    details = TypeAdapter(objective.details).validate_python(stored.result)
+    return Plan(
+        **vars(common), details=details, _options=stored.request, _database=database, _said=objective.blocks
+    )

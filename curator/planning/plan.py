@@ -1,14 +1,13 @@
 """A stored plan, as `Project` gives it."""
 
 import copy
-from collections.abc import Iterator
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
 import polars as pl
-from pydantic import TypeAdapter
 
 from curator.files import apart_from, written_whole
 from curator.options import flag
@@ -16,11 +15,10 @@ from curator.output.blocks import Block, Caution, Chart, Column, Headline, NextS
 from curator.output.charts import ResultChart, bar_chart
 from curator.output.result import IF_PRESENT, INLINE, Result, as_json
 from curator.planning.effect import Effect, Number, Workload
-from curator.planning.objectives import objective_named
 from curator.planning.options import OBJECTIVES, Listing
 from curator.store.database import Database
 from curator.store.imports import source_files
-from curator.store.plans import StoredPlan, plan_tasks
+from curator.store.plans import plan_tasks
 from curator.text import count, percent, singular
 
 _CUTS = {
@@ -67,14 +65,7 @@ class Plan(PlanFigures, Result):
     details: Any = field(metadata=INLINE)
     _options: dict[str, Any]
     _database: Database
-
-    @classmethod
-    def of(cls, stored: StoredPlan, database: Database) -> "Plan":
-        saved = stored.result
-        common = TypeAdapter(PlanFigures).validate_python(saved | {"size": saved["tasks"]})
-        details = TypeAdapter(objective_named(common.objective).details).validate_python(saved)
-        figures = {one.name: getattr(common, one.name) for one in fields(common)}
-        return cls(**figures, details=details, _options=stored.request, _database=database)
+    _said: Callable[["Plan"], Iterable[Block]]  # by its objective
 
     def __repr__(self) -> str:
         shown = ("plan_id", "objective", "gain", "bound", "optimal", "expected_gain")
@@ -135,7 +126,7 @@ class Plan(PlanFigures, Result):
             yield Caution(" ".join(self._cut()))
         if self.caution:
             yield Caution(self.caution)
-        yield from objective_named(self.objective).blocks(self)
+        yield from self._said(self)
         if self.size and self._database.path is not None:
             yield Sentence(f"It is stored as plan {self.plan_id}.", private=True)
             yield NextStep("export", {"format": "xlsx", "out": "tasks.xlsx"})

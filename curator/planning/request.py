@@ -10,7 +10,6 @@ from curator.compute.graph.minimums import Minimums
 from curator.data.readers import read_text
 from curator.errors import InputError
 from curator.options import checked, declared, flag
-from curator.planning.objectives import objective_named
 from curator.planning.options import DEFAULT_SECONDS, OBJECTIVES, PlanOptions
 from curator.text import quoted
 
@@ -35,7 +34,7 @@ class Request:
             )
         defaults = {name: option.default for name, option in OPTIONS.items()}
         request = cls(objective, cast(PlanOptions, defaults | gathered(limits, options)))
-        for clash in (*request._clashes(), *objective_named(objective).clashes(request)):
+        for clash in request._clashes():
             raise InputError(*clash)
         return request
 

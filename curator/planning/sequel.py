@@ -14,18 +14,16 @@ from curator.files import written_whole
 from curator.options import MOST
 from curator.output.blocks import Block, Headline, NextStep
 from curator.output.result import Result, json_key
-from curator.planning.check import check
-from curator.planning.context import prepare
 from curator.planning.effort import Effort
 from curator.planning.history import History
-from curator.planning.objectives import objective_named, solve
+from curator.planning.objectives import check, objective_named, solve
 from curator.planning.objectives.grow import keeping_promise
-from curator.planning.pipeline import best_plan, last_round, record
+from curator.planning.pipeline import best_plan, last_round, load_plan, prepare, record
 from curator.planning.plan import Plan
 from curator.planning.problem import Blocked
 from curator.planning.request import Request
 from curator.planning.response import MIN_ASKED
-from curator.store.plans import load_stored_plan, promised_nodes, unsent_plan
+from curator.store.plans import promised_nodes, unsent_plan
 from curator.store.rounds import PlanRecord
 from curator.store.snapshot import Snapshot
 from curator.text import count
@@ -42,6 +40,7 @@ class NothingToAsk(Result):
 
     reason: str
     outstanding: int = 0
+    plan_id: None = None
     size: int = field(default=0, metadata=json_key("tasks"))
     gain: int = 0
     bound: int = 0
@@ -68,7 +67,7 @@ def plan_next(
     snapshot: Snapshot, effort: dict[str, Any], progress: OnProgress | None, stop: StopSignal | None
 ) -> Plan | NothingToAsk:
     database, history = snapshot.database, History.of(snapshot)
-    latest = Plan.of(load_stored_plan(database, None), database)
+    latest = load_plan(database)
     is_unsent = latest.plan_id == unsent_plan(database) and history.since(latest.plan_id).is_empty()
     if is_unsent and (latest.campaign is None or latest.handed_over):
         return latest  # which is the next round
@@ -90,7 +89,7 @@ def plan_next(
     request = Request.of(last.objective, **options | effort)
     context, plan = best_plan(prepare(snapshot, request, history, last), progress, stop)
     if len(plan.tasks):
-        return Plan.of(load_stored_plan(database, record(context, plan)), database)
+        return load_plan(database, record(context, plan))
     if out := len(plan.problem.outstanding):
         return NothingToAsk(f"The {count(out, 'tasks')} still out would be enough.", out)
     if last.is_staged or not last.traits.counts_degrees:

@@ -11,13 +11,14 @@ from curator.compute.graph.sample import Ints
 from curator.errors import UnmetError
 from curator.output.blocks import Block, Caution, Sentence
 from curator.output.result import INLINE, NOT_IN_JSON, Result, figure
-from curator.planning.check import Checked, Fault, broken_rules, check
-from curator.planning.context import PlanContext, folded, prepare
-from curator.planning.effect import Effect, Workload, effect_of, workload_of
+from curator.planning.check import Fault, broken_rules
+from curator.planning.context import PlanContext
+from curator.planning.effect import Effect, Workload
 from curator.planning.history import History
 from curator.planning.lists import matched
-from curator.planning.objectives import objective_named
-from curator.planning.pipeline import last_round, record
+from curator.planning.objectives import appraised, check, objective_named
+from curator.planning.outlook import effect_of, workload_of
+from curator.planning.pipeline import folded, last_round, prepare, record
 from curator.planning.plan import Plan
 from curator.planning.problem import Solved
 from curator.planning.reductions import with_recruits
@@ -98,7 +99,7 @@ def check_list(
     broken = broken_rules(with_recruits(context.problem, solution.recruits), tasks)
     for fault in broken:
         usable[fault.tasks] &= fault.limit not in UNASKABLE
-    plan = Checked(context.problem, replace(solution, tasks=tasks[usable]))
+    plan = appraised(context.problem, replace(solution, tasks=tasks[usable]))
     faults += [
         _worded(context, fault, lines[known], solution.recruits) for fault in broken + plan.missed_goals
     ]

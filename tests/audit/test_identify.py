@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 from curator.compute.graph.sample import SampleGraph
-from curator.planning.check import check
 from curator.planning.effort import Effort
-from curator.planning.objectives import solve
+from curator.planning.objectives import check, solve
 from curator.planning.objectives.identify import small
 from curator.planning.problem import Blocked, Pairs, Problem, Response, Rules, Tastes
 

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from curator.planning import exact
-from curator.planning.check import Checked, broken_rules, check
+from curator.planning.check import broken_rules
 from curator.planning.diagnosis import diagnose
 from curator.planning.effort import Effort
-from curator.planning.objectives import solve
+from curator.planning.objectives import appraised, check, solve
 from curator.planning.objectives.grow import relaxation as guide
 from curator.planning.problem import Blocked, Solution
 from curator.planning.reductions import with_recruits
@@ -170,5 +170,5 @@ def test_the_checker_accepts_exactly_the_plans(mix):
         ]
         for tasks in plans[:20] + edited:
             pairs = small.as_pairs(tasks)
-            faults = broken_rules(problem, pairs) + Checked(problem, Solution(pairs)).missed_goals
+            faults = broken_rules(problem, pairs) + appraised(problem, Solution(pairs)).missed_goals
             assert (not faults) == (sorted(tasks) in plans)

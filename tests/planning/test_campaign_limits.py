@@ -7,9 +7,8 @@ import pytest
 
 from curator import InputError, NoPlanError
 from curator.compute.graph.sample import SampleGraph
-from curator.planning.check import check
 from curator.planning.effort import Effort
-from curator.planning.objectives import solve
+from curator.planning.objectives import check, solve
 from curator.planning.problem import Problem, Rules
 
 QUICK = {"rank": 8, "rounds": 2}

@@ -8,10 +8,9 @@ import pytest
 
 from curator import Project
 from curator.compute.graph.sample import SampleGraph
-from curator.planning.check import check
 from curator.planning.effort import Effort
 from curator.planning.exact import best_nodes
-from curator.planning.objectives import solve
+from curator.planning.objectives import check, solve
 from curator.planning.objectives.grow.selector import Selector
 from curator.planning.problem import Bound, Floor, Problem, Rules
 

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from curator import Project
-from curator.planning.context import folded, prepare
+from curator.planning.pipeline import folded, prepare
 from curator.planning.request import Request
 from tests.scale.sources import ratings
 

@@ -5,7 +5,7 @@ import pytest
 from scipy.special import ndtri
 
 from curator.compute.graph.minimums import Minimums
-from curator.compute.sampling.looks import History, Look, due_by
+from curator.compute.sampling.looks import Look, LookRecord, due_by
 from curator.data.predictions.cells import keys_of
 from curator.findings.risk.parts import Parts
 from curator.findings.verdict.publication import public_verdict, publishable_parts
@@ -24,7 +24,7 @@ def reach(verdict, pair=0):
 
 
 def test_a_random_walk_passes_the_limits_as_often_as_the_error_was_spent():
-    history, limits = History(()), []
+    history, limits = LookRecord(()), []
     for look in range(1, 13):
         history = history.then(
             Look(50 * look, due_by((look + 3) // 4, (look - 1) % 4 / 4 + 0.25), 2 * (look == 1))
@@ -35,12 +35,12 @@ def test_a_random_walk_passes_the_limits_as_often_as_the_error_was_spent():
 
 
 def test_the_error_of_any_number_of_models_in_turn_sums_to_no_more_than_is_stated():
-    history = History((Look(400, due_by(10**6), 2), *[Look(400, due_by(10**6), 1)] * 60))
+    history = LookRecord((Look(400, due_by(10**6), 2), *[Look(400, due_by(10**6), 1)] * 60))
     assert 0.04 < sum((turn + 1) * history.miss(0.05, turn) for turn in range(61)) < 0.05
 
 
 def test_a_first_look_at_the_planned_size_needs_under_a_third_more_answers():
-    limit = -ndtri(History((Look(400, due_by(1), 2),)).miss(0.05, 0) / 2)
+    limit = -ndtri(LookRecord((Look(400, due_by(1), 2),)).miss(0.05, 0) / 2)
     assert 1 < (limit / 1.96) ** 2 < 1.3
 
 

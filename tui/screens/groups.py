@@ -9,7 +9,6 @@ from textual.binding import Binding, BindingType
 from textual.containers import Container, Horizontal
 from textual.widgets import Select, Static
 
-from curator.audit.result import least_heard
 from curator.text import percent
 
 from ..keys import key
@@ -156,8 +155,7 @@ class GroupsScreen(Page):
             ]
         heard, items = [], self.view.nouns["items"]
         if groups.unheard:
-            sentence = least_heard(groups.unheard, self._least, self.view.totals["items"], items)
-            headline.append((f"\n{sentence}", ""))
+            headline.append((f"\n{groups.least_heard}", ""))
             heard = [number(f"{items[:10]} unheard", lambda group: group.unheard)]
         self._say(*headline)
         columns = [

@@ -238,10 +238,8 @@ class PlanScreen(Page):
             self.refresh_bindings()
 
         def done(found: "Plan | NothingToAsk") -> None:
-            from curator.planning.plan import Plan  # which the search has loaded
-
             self.did(command)
-            if not isinstance(found, Plan):
+            if found.plan_id is None:
                 finish(None, found.blocks())
                 self.app.tell(found.summary[0])
                 self.action_form()

@@ -14,10 +14,11 @@ from curator.errors import InputError
 from curator.output.blocks import Block, Chart, Column, Headline, Sentence, Table
 from curator.output.charts import line_chart
 from curator.output.result import NOT_IN_JSON, Result, json_key
-from curator.planning.context import PlanContext, prepare
+from curator.planning.context import PlanContext
 from curator.planning.effect import exclusions
 from curator.planning.history import History
 from curator.planning.objectives import objective_named
+from curator.planning.pipeline import prepare
 from curator.planning.problem import Pairs, Problem
 from curator.planning.request import Request
 from curator.store.snapshot import Snapshot

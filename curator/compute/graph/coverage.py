@@ -6,8 +6,8 @@ from functools import singledispatch
 import numpy as np
 import polars as pl
 
-from curator.compute.graph.caching import remembered
 from curator.compute.graph.cores import core_mask, core_numbers, neighbours_within
+from curator.compute.graph.memo import remembered
 from curator.compute.graph.minimums import Minimums
 from curator.compute.graph.sample import SIDES, Ints, Mask, SampleGraph
 

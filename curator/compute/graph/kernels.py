@@ -1,19 +1,14 @@
 """Compiled loops over adjacency arrays."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from curator.compute.compiled import compiled
 
-if TYPE_CHECKING:
-    from curator.compute.graph.sample import Ints, Mask
-
 
 @compiled()
-def adjacency(users: Ints, items: Ints, item_offset: int, degrees: Ints) -> tuple[Ints, Ints]:
+def adjacency(
+    users: np.ndarray, items: np.ndarray, item_offset: int, degrees: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     starts = np.zeros(len(degrees) + 1, np.int64)
     for node in range(len(degrees)):
         starts[node + 1] = starts[node] + degrees[node]
@@ -29,7 +24,7 @@ def adjacency(users: Ints, items: Ints, item_offset: int, degrees: Ints) -> tupl
 
 
 @compiled()
-def _starts(rows: Ints, offset: int | np.int64, count: int) -> np.ndarray:
+def _starts(rows: np.ndarray, offset: int | np.int64, count: int) -> np.ndarray:
     """Give 0 as `np.int64(0)`, or Numba compiles a second copy for the literal."""
     starts = np.zeros(count + 1, np.uint32)
     for row in rows:
@@ -40,7 +35,9 @@ def _starts(rows: Ints, offset: int | np.int64, count: int) -> np.ndarray:
 
 
 @compiled()
-def items_by_user(users: Ints, items: Ints, num_users: int, num_items: int) -> tuple[Ints, Ints]:
+def items_by_user(
+    users: np.ndarray, items: np.ndarray, num_users: int, num_items: int
+) -> tuple[np.ndarray, np.ndarray]:
     """How many distinct items each user has, and those in order. Two counting sorts, by item and by user."""
     ends, sources = _starts(items, np.int64(0), num_items), np.empty(len(users), np.int32)
     for edge in range(len(users)):
@@ -64,7 +61,9 @@ def items_by_user(users: Ints, items: Ints, num_users: int, num_items: int) -> t
 
 
 @compiled()
-def peel_in_order(users: Ints, items: Ints, item_offset: int, count: int) -> tuple[Ints, Ints]:
+def peel_in_order(
+    users: np.ndarray, items: np.ndarray, item_offset: int, count: int
+) -> tuple[np.ndarray, np.ndarray]:
     """Core numbers and the order of removal, a level at a time.
 
     The pairs are sorted by user, so `items` already lists each user's neighbours, and only the way back has
@@ -109,7 +108,7 @@ def peel_in_order(users: Ints, items: Ints, item_offset: int, count: int) -> tup
 
 
 @compiled()
-def peel_to_thresholds(starts: Ints, neighbours: Ints, thresholds: Ints) -> Mask:
+def peel_to_thresholds(starts: np.ndarray, neighbours: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
     count = len(thresholds)
     spare = np.empty(count, np.int64)
     inside = np.empty(count, np.bool_)

@@ -42,7 +42,7 @@ def due_in_race(answers: int) -> float:
 
 
 @dataclass(frozen=True)
-class History:
+class LookRecord:
     """Every look at a test, with the present one last. `promised` is how many there were to be at most."""
 
     looks: tuple[Look, ...]
@@ -62,7 +62,7 @@ class History:
     def breaks_promise(self) -> bool:
         return self.promised is not None and (self.taken > self.promised or len(self._new_pairs()) > 1)
 
-    def then(self, look: Look) -> "History":
+    def then(self, look: Look) -> "LookRecord":
         return replace(self, looks=(*self.looks, look))
 
     def miss(self, error: float, since: int, for_best: bool = False) -> float:

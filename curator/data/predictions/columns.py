@@ -25,7 +25,7 @@ from curator.data.readers.numbers import is_blank
 from curator.data.readers.observations import open_source
 from curator.data.readers.options import ImportOptions
 from curator.data.readers.roles import find_roles, one_column
-from curator.data.readers.table import Table
+from curator.data.readers.table import InputTable
 from curator.errors import InputError
 from curator.text import count, quoted
 
@@ -269,7 +269,7 @@ class PredictionTable:
         return "head the column `prediction`"
 
 
-def _id_columns(table: Table, named: str | None) -> dict[str, str]:
+def _id_columns(table: InputTable, named: str | None) -> dict[str, str]:
     """As `import` finds them, among the columns that are not headed as a model's output."""
     outputs = [each for each in table.columns if table.has_header and meaning_of(each) not in (None, "value")]
     outputs += [] if named is None else [table.column(named, "--predictions")]
@@ -278,7 +278,7 @@ def _id_columns(table: Table, named: str | None) -> dict[str, str]:
     return {role: roles[role] for role in ("user", "item", "predicate") if role in roles}
 
 
-def _is_bookkeeping(table: Table, column: str, cells: pl.Series) -> bool:
+def _is_bookkeeping(table: InputTable, column: str, cells: pl.Series) -> bool:
     """Row numbers, times, and columns that are empty."""
     if table.has_header and (is_index(column) or first_named([column], (*ROLES["time"], "id"))):
         return True

@@ -14,7 +14,7 @@ from curator.compute.graph.sample import SIDES, Floats, Ints, Mask, Side
 from curator.data.predictions.cells import CellIds, cells_of, found_in, keys_of, places_in, turned
 from curator.data.predictions.losses import Loss
 from curator.data.predictions.values import as_numbers, is_word, spelling
-from curator.data.readers.table import Table, text_of
+from curator.data.readers.table import InputTable, text_of
 from curator.errors import InputError
 from curator.text import count, quoted
 
@@ -81,7 +81,7 @@ class TablePredictor(Predictor):
 
     keys: Ints
     values: Floats
-    table: Table
+    table: InputTable
     lines: Ints
 
     def _in_batches(self, keys: Ints) -> Floats:

@@ -25,7 +25,7 @@ from curator.data.predictions.values import MOST_LEVELS, ValueRange, is_word, sp
 from curator.data.readers.names import ROLES, first_named, is_index
 from curator.data.readers.observations import open_source
 from curator.data.readers.options import ImportOptions
-from curator.data.readers.table import LINE, Table, text_of
+from curator.data.readers.table import LINE, InputTable, text_of
 from curator.errors import InputError
 from curator.store.entities import find_entities
 from curator.store.snapshot import Snapshot
@@ -114,7 +114,7 @@ def scale_to_ask(measure: Measure) -> str:
     return line.getvalue().strip()
 
 
-def pool_tables(sources: Mapping[str, Any], snapshot: Snapshot) -> dict[str, tuple[Table, str]] | None:
+def pool_tables(sources: Mapping[str, Any], snapshot: Snapshot) -> dict[str, tuple[InputTable, str]] | None:
     """Each source's table with its column of items, or None if the predictions are for cells."""
     found = {}
     for name, source in sources.items():
@@ -167,7 +167,7 @@ def read_pool(sources: Mapping[str, Any], snapshot: Snapshot) -> Pool | None:
     return Pool(names, rows, outputs, _levels(outputs), tuple(notes))
 
 
-def _item_column(table: Table, snapshot: Snapshot) -> str | None:
+def _item_column(table: InputTable, snapshot: Snapshot) -> str | None:
     """None for a table of cells, which also has users: in a column, whatever its heading, or as its
     headings."""
     items = first_named(table.columns, ROLES["item"]) or first_named(table.columns, ("id",))
@@ -185,7 +185,7 @@ def _item_column(table: Table, snapshot: Snapshot) -> str | None:
     return None if may_have_users and _repeats(table, items, snapshot.graph.num_items) else items
 
 
-def _repeats(table: Table, column: str, distinct: int) -> bool:
+def _repeats(table: InputTable, column: str, distinct: int) -> bool:
     """Whether a value comes twice, as it must in more rows than there are `distinct` ones."""
     seen = pl.Series(dtype=pl.String)
     for batch in table.batches():
@@ -194,7 +194,7 @@ def _repeats(table: Table, column: str, distinct: int) -> bool:
     return bool(seen.is_duplicated().any())
 
 
-def _model_columns(table: Table, items: str, named: str | None, notes: list[str]) -> list[str]:
+def _model_columns(table: InputTable, items: str, named: str | None, notes: list[str]) -> list[str]:
     if named is not None:
         return [table.column(named, "--predictions")]
     columns = [each for each in table.columns if each != items and not is_index(each)]
@@ -218,7 +218,7 @@ def _model_columns(table: Table, items: str, named: str | None, notes: list[str]
     return [each for each in columns if each not in aside]
 
 
-def _read(table: Table, items: str, columns: list[str], snapshot: Snapshot) -> tuple[Ints, Floats]:
+def _read(table: InputTable, items: str, columns: list[str], snapshot: Snapshot) -> tuple[Ints, Floats]:
     """The rows of its items that are not excluded, rising, and each column's values on them."""
     ids = pl.concat(
         [text_of(batch[items]).str.strip_chars() for batch in table.batches()]

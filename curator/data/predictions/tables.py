@@ -14,7 +14,7 @@ from curator.data.predictions.values import with_words
 from curator.data.readers.names import ROLES, first_named, untyped
 from curator.data.readers.observations import Observations, open_source, read_observations
 from curator.data.readers.options import ImportOptions
-from curator.data.readers.table import Table
+from curator.data.readers.table import InputTable
 from curator.errors import InputError
 
 MAX_ROWS = 20_000_000
@@ -49,7 +49,7 @@ class Scored:
     propensities: Floats | None = None
 
     @property
-    def table(self) -> Table:
+    def table(self) -> InputTable:
         return self.rows.layout.table
 
     def check_range(self, loss: Loss) -> None:

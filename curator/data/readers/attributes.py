@@ -16,7 +16,7 @@ from curator.data.readers.ids import Numbering, id_warnings, too_long, twins
 from curator.data.readers.lists import id_column
 from curator.data.readers.names import LABELS, ROLES, first_named, is_index, is_known, plain, untyped
 from curator.data.readers.options import ImportOptions
-from curator.data.readers.table import LINE, Column, Table, column_names, text_of
+from curator.data.readers.table import LINE, Column, InputTable, column_names, text_of
 from curator.data.readers.tools import recognised
 from curator.errors import InputError
 from curator.text import quoted, some
@@ -95,7 +95,7 @@ def read_attributes(
     return Attributes(table.name, table.has_header, key, title, cells[key], labels, values, warnings)
 
 
-def _wordiest(table: Table, columns: list[str]) -> str | None:
+def _wordiest(table: InputTable, columns: list[str]) -> str | None:
     """The first column that reads like titles: several words, and hardly two alike."""
     head = table.head(200)
     for column in columns:
@@ -113,14 +113,14 @@ def _widths(names: Sequence[str], id: Column | None) -> tuple[int, ...]:
     return (len(names),) if id in names or _names_an_id(names[0]) else (len(names), len(names) + 1)
 
 
-def _heads_itself(table: Table, names: Sequence[str]) -> bool:
+def _heads_itself(table: InputTable, names: Sequence[str]) -> bool:
     """With names given, a first row of words is a header only on stronger evidence than its looks."""
     ids = table.head(50)[table.columns[0]]
     numbered = ids.str.contains(r"\d").all() and not any(map(str.isdigit, table.columns[0]))
     return numbered or is_known(table.columns[0]) or plain(table.columns[0]) in map(plain, names)
 
 
-def _renamed(table: Table, names: Sequence[str], id: Column | None) -> dict[str, str]:
+def _renamed(table: InputTable, names: Sequence[str], id: Column | None) -> dict[str, str]:
     """Each column that is kept, with its new name."""
     if len(names) > len(table.columns):
         raise InputError(
@@ -140,7 +140,7 @@ def _names_an_id(name: str) -> bool:
     return first_named([name], ("id", *ROLES["user"], *ROLES["item"])) is not None
 
 
-def _one_row_each(cells: pl.DataFrame, key: str, table: Table) -> pl.DataFrame:
+def _one_row_each(cells: pl.DataFrame, key: str, table: InputTable) -> pl.DataFrame:
     if cells.is_empty():
         raise InputError(f"{table.name} has no rows below its header.", "Check that it was saved.")
     if cells[key].has_nulls():
@@ -171,7 +171,7 @@ def further_name(column: str) -> str:
     return f"further {column}"
 
 
-def describing_columns(table: Table, roles: dict[str, str], unused: list[str]) -> dict[str, list[str]]:
+def describing_columns(table: InputTable, roles: dict[str, str], unused: list[str]) -> dict[str, list[str]]:
     """Of these columns, those that have one cell for each user or item in the first rows, with those roles.
 
     What could name a person is never stored unasked.

@@ -13,7 +13,7 @@ import polars as pl
 
 from curator.data.readers import limits, separators
 from curator.data.readers.headers import HeaderHints, Start, find_start
-from curator.data.readers.table import LINE, Row, Table, check_columns
+from curator.data.readers.table import LINE, InputTable, Row, check_columns
 from curator.data.readers.text import Text
 from curator.errors import InputError
 
@@ -24,7 +24,7 @@ Blocks = Iterator[tuple[int, bytes]]
 
 def delimited_table(
     text: Text, hints: HeaderHints, separator: str | None = None, spaces: bool = True
-) -> Table:
+) -> InputTable:
     name = text.file.name
     lines = first_lines(text)
     if (marks := max(line.count(mark) for line in lines for mark in ",;|\t ")) > 10 * limits.MAX_COLUMNS:
@@ -46,7 +46,7 @@ def delimited_table(
             f"has rows of {min(widths)} to {max(widths)} cells. If a text holds commas, it was cut there: "
             "put quotes around it."
         )
-    return Table(
+    return InputTable(
         name,
         start.columns,
         start.has_header,

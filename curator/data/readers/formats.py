@@ -19,7 +19,7 @@ from curator.data.readers.delimited import delimited_table
 from curator.data.readers.headers import HeaderHints
 from curator.data.readers.names import plain
 from curator.data.readers.separators import given_separator
-from curator.data.readers.table import LINE, Table
+from curator.data.readers.table import LINE, InputTable
 from curator.data.readers.text import Text
 from curator.data.readers.typed import frame_table, parquet_table
 from curator.errors import InputError
@@ -53,7 +53,7 @@ def open_table(
     separator: str | None = None,
     query: str | None = None,
     spaces: bool = True,
-) -> Table:
+) -> InputTable:
     """`spaces` says whether spaces may separate cells, which in a list of names they do not."""
     if isinstance(data, io.StringIO):
         pasted = File(
@@ -87,7 +87,7 @@ def open_table(
     return _text_table(Text(file, encoding), hints, separator, spaces)
 
 
-def _text_table(text: Text, hints: HeaderHints, separator: str | None, spaces: bool) -> Table:
+def _text_table(text: Text, hints: HeaderHints, separator: str | None, spaces: bool) -> InputTable:
     opening, suffix = text.opening(), text.file.suffix
     if suffix in jsonl.SUFFIXES or re.match(rb'(\[\s*)?\{\s*"[^"]*"\s*:', opening):
         return jsonl.json_table(text)
@@ -142,7 +142,7 @@ def data_files(folder: Path) -> list[Path]:
     )
 
 
-def parts_table(folder: Path, files: list[Path], open_part: Callable[[Path], Table]) -> Table:
+def parts_table(folder: Path, files: list[Path], open_part: Callable[[Path], InputTable]) -> InputTable:
     """A later part may repeat the header or not. A folder named `key=value` gives its files a column."""
     if not files:
         raise InputError(f"The folder {folder} holds no data files.", "Check that it is the right one.")

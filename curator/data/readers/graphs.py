@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from curator.data.readers import limits
-from curator.data.readers.table import LINE, Table, column_names
+from curator.data.readers.table import LINE, InputTable, column_names
 from curator.data.readers.text import Text
 from curator.data.readers.typed import batch_rows, typed_table
 from curator.errors import InputError
@@ -25,7 +25,7 @@ RDF_SIGNATURE = rb"(#.*\n\s*)*(<\S*>|_:\S+)[ \t]+<\S*>[ \t]+[<_\"].*\.[ \t\r]*(\
 _COLUMNS = ("subject", "predicate", "object")
 
 
-def edge_table(text: Text) -> Table:
+def edge_table(text: Text) -> InputTable:
     import networkx as nx
 
     edges: list[dict[str, Any]] = []
@@ -58,7 +58,7 @@ def edge_table(text: Text) -> Table:
     columns = column_names(keys, text.file.name)
     cells = pl.DataFrame(edges, dict.fromkeys(keys, pl.String) | {LINE: pl.Int64})
     cells.columns = [*columns, LINE]
-    return Table(
+    return InputTable(
         text.file.name,
         columns,
         True,
@@ -70,7 +70,7 @@ def edge_table(text: Text) -> Table:
     )
 
 
-def matrix_table(text: Text, undirected: bool) -> Table:
+def matrix_table(text: Text, undirected: bool) -> InputTable:
     from scipy.io import mminfo, mmread
 
     name, content = text.file.name, text.whole().strip().encode() + b"\n"
@@ -100,7 +100,7 @@ def matrix_table(text: Text, undirected: bool) -> Table:
     return replace(table, unit="entry", domain=domain)
 
 
-def triples_table(text: Text) -> Table:
+def triples_table(text: Text) -> InputTable:
     skipped: dict[str, int] = {}
     domain: list[tuple[pl.Series, pl.Series | None]] = []
 

@@ -19,7 +19,7 @@ from curator.data.readers.names import (
     plain,
     stem,
 )
-from curator.data.readers.table import LINE, Row, Table, column_names
+from curator.data.readers.table import LINE, InputTable, Row, column_names
 from curator.errors import InputError
 from curator.text import quoted
 
@@ -193,7 +193,7 @@ def is_total(id: str | None) -> bool:
     return _TOTAL.fullmatch((id or "").strip()) is not None
 
 
-def stray_row(table: Table, line: int, cells: Iterable[str | None]) -> InputError | None:
+def stray_row(table: InputTable, line: int, cells: Iterable[str | None]) -> InputError | None:
     """The error for a row that is a code fence, or a total: such a word, and else only numbers and blanks."""
     words = [cell.strip() for cell in cells if cell and cell.strip() and not is_number(cell)]
     if len(words) == 1 and words[0].startswith(("```", "~~~")):
@@ -203,19 +203,19 @@ def stray_row(table: Table, line: int, cells: Iterable[str | None]) -> InputErro
     return None
 
 
-def row_without(table: Table, line: int, what: str, cells: Iterable[str | None]) -> InputError:
+def row_without(table: InputTable, line: int, what: str, cells: Iterable[str | None]) -> InputError:
     hint = "Fill it in. If it is a total row, a second header row or a note, delete it."
     return stray_row(table, line, cells) or table.bad_row(line, f"it has no {what}", hint)
 
 
-def check_last_row(table: Table, observations: pl.DataFrame) -> None:
+def check_last_row(table: InputTable, observations: pl.DataFrame) -> None:
     """A total with no blank among its ids would pass for one more user."""
     user, item, line = observations.select("user", "item", LINE).row(-1)
     if (is_total(str(user)) or is_total(str(item))) and (error := stray_row(table, line, table.row_at(line))):
         raise error
 
 
-def check_first_row(table: Table, rows: int) -> None:
+def check_first_row(table: InputTable, rows: int) -> None:
     """So would a size line such as `943 1682 100000`, which ends with the count of the rows below it."""
     *row, line = table.head(1).row(0)
     cells = [cell for cell in row if cell]

@@ -7,7 +7,7 @@ from curator.compute.graph.sample import Ints
 from curator.data.readers import limits
 from curator.data.readers.headers import is_total
 from curator.data.readers.names import ROLES, SHEET_ERRORS, stem
-from curator.data.readers.table import Table
+from curator.data.readers.table import InputTable
 from curator.text import quoted
 
 _FEW_IDS = 100_000
@@ -87,7 +87,7 @@ def too_long(ids: pl.Series) -> int | None:
     return next((place for place in long if len(ids[place]) > limits.MAX_ID_CHARACTERS), None)
 
 
-def id_warnings(ids: pl.Series, table: Table) -> list[str]:
+def id_warnings(ids: pl.Series, table: InputTable) -> list[str]:
     found = (
         _rounded(ids),
         _turned_to_floats(ids),
@@ -147,7 +147,7 @@ def loosened(words: pl.Series) -> pl.Series:
     return plain.str.to_lowercase().str.strip_suffix(".")
 
 
-def _not_an_entity(ids: pl.Series, table: Table) -> str | None:
+def _not_an_entity(ids: pl.Series, table: InputTable) -> str | None:
     if len(ids) > 1 and is_total(ids[-1]):
         return (
             f"ends with the id {quoted(ids[-1])}. If that is a total or a summary of the others, delete it."

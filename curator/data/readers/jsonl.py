@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from curator.data.readers.names import is_known
-from curator.data.readers.table import LINE, Table, column_names
+from curator.data.readers.table import LINE, InputTable, column_names
 from curator.data.readers.text import Text
 from curator.errors import InputError
 
@@ -21,7 +21,7 @@ _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
 Record = tuple[int, dict[str, Any]]
 
 
-def json_table(text: Text) -> Table:
+def json_table(text: Text) -> InputTable:
     """The columns are the keys of the first 50,000 objects."""
     is_array = text.opening().startswith(b"[")
     nested = _nested_records(text) if re.match(_NESTED, text.opening()) else []
@@ -49,7 +49,7 @@ def json_table(text: Text) -> Table:
             yield pl.DataFrame(cells | {LINE: pl.Series([line for line, _ in batch])})
 
     form, unit = ("JSON", "record") if is_array or nested else ("JSON Lines", "line")
-    return Table(text.file.name, columns, True, batches, form, unit, warnings=text.warnings)
+    return InputTable(text.file.name, columns, True, batches, form, unit, warnings=text.warnings)
 
 
 def _line_records(text: Text) -> Iterator[Record]:

@@ -17,7 +17,7 @@ from curator.data.readers.attributes import describing_columns, further_name
 from curator.data.readers.delimited import first_lines
 from curator.data.readers.options import ImportOptions
 from curator.data.readers.roles import FILE_NAME, find_roles, usable_columns
-from curator.data.readers.table import LINE, Table
+from curator.data.readers.table import LINE, InputTable
 from curator.data.readers.text import Text
 from curator.data.readers.tools import exploded, listed_cells
 from curator.data.readers.typed import typed_table
@@ -39,7 +39,7 @@ class Batch:
 @dataclass(frozen=True)
 class Layout:
     name: str
-    table: Table
+    table: InputTable
     batches: Iterator[Batch]
     roles: dict[str, str]
     unused: list[str] = field(default_factory=list)
@@ -49,7 +49,7 @@ class Layout:
     further: dict[str, list[str]] = field(default_factory=dict)
 
 
-def long_layout(table: Table, options: ImportOptions) -> Layout:
+def long_layout(table: InputTable, options: ImportOptions) -> Layout:
     roles = find_roles(table, options)
     if roles["user"] not in table.columns:
         table = _with_file_names(table)
@@ -70,7 +70,7 @@ def long_layout(table: Table, options: ImportOptions) -> Layout:
     )
 
 
-def _with_file_names(table: Table) -> Table:
+def _with_file_names(table: InputTable) -> InputTable:
     def named(batch: pl.DataFrame) -> pl.DataFrame:
         part = table.part_at(batch[LINE][0])[1]
         path = PurePath(part).relative_to(table.name) if table.parts else PurePath(PurePath(part).name)
@@ -80,7 +80,7 @@ def _with_file_names(table: Table) -> Table:
     return table.changed(named, columns=[*table.columns, FILE_NAME])
 
 
-def _parallel_lists(table: Table, roles: dict[str, str]) -> list[str]:
+def _parallel_lists(table: InputTable, roles: dict[str, str]) -> list[str]:
     """The columns that hold a list in each cell, if those of users or items have a value for each member."""
     if "value" not in roles:
         return []
@@ -93,7 +93,7 @@ def _parallel_lists(table: Table, roles: dict[str, str]) -> list[str]:
     return lists if has_lists else []
 
 
-def _bare_entities(table: Table) -> Iterator[Batch]:
+def _bare_entities(table: InputTable) -> Iterator[Batch]:
     for users, items in table.domain:
         yield Batch(pl.DataFrame(), users, items)
 
@@ -106,7 +106,9 @@ def adjacency_layout(path: str, options: ImportOptions) -> Layout:
     text = Text(locate(path), options.encoding)
     separator = separators.given_separator(options.separator) if options.separator else _list_separator(text)
     form = separators.described(separator)
-    table = Table(text.file.name, ["1", "2"], False, lambda: _lists(text, separator, options.header), form)
+    table = InputTable(
+        text.file.name, ["1", "2"], False, lambda: _lists(text, separator, options.header), form
+    )
     batches = (
         Batch(
             batch.select(LINE, user="1", item="2")

@@ -14,7 +14,7 @@ from curator.data.readers.delimited import first_lines
 from curator.data.readers.formats import format_of, is_path, open_table, read_table
 from curator.data.readers.headers import HeaderHints
 from curator.data.readers.names import LABELS, ROLES, first_named, is_index, is_known, plain, stem
-from curator.data.readers.table import LINE, Table
+from curator.data.readers.table import LINE, InputTable
 from curator.data.readers.text import Text
 from curator.errors import InputError
 from curator.text import quoted
@@ -48,7 +48,7 @@ def first_words(data: Any, options: Mapping[str, Any]) -> pl.Series | None:
     return None if is_even and has_figures else pl.Series([row[0] for row in rows])
 
 
-def id_column(table: Table, side: str) -> str:
+def id_column(table: InputTable, side: str) -> str:
     """The column named for that side or `id`, else the first that does not number the rows."""
     names = ROLES["user" if side == "users" else "item"]
     columns = [column for column in table.columns if not is_index(column)] or table.columns

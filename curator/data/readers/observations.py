@@ -34,7 +34,7 @@ from curator.data.readers.layouts import (
 from curator.data.readers.names import ITEM_NOUNS, USER_NOUNS, stem
 from curator.data.readers.options import ROLE_NAMES, ImportOptions
 from curator.data.readers.polis import polis_export, with_true_signs
-from curator.data.readers.table import LINE, Table, check_rows, text_of
+from curator.data.readers.table import LINE, InputTable, check_rows, text_of
 from curator.data.readers.times import TimeColumn
 from curator.data.readers.tools import recognised
 from curator.data.readers.values import ValueColumn
@@ -136,7 +136,7 @@ def header_nouns(layout: Layout) -> tuple[str | None, str | None]:
     return layout.table.nouns or (USER_NOUNS.get(user), ITEM_NOUNS.get(item))
 
 
-def open_source(data: Any, options: ImportOptions) -> Table:
+def open_source(data: Any, options: ImportOptions) -> InputTable:
     if options.layout == "adjacency" and is_path(data):
         return adjacency_layout(data, options).table
     given = [*(getattr(options, role) for role in ROLE_NAMES), *options.skip_columns]
@@ -317,12 +317,12 @@ class _Reader:
         return frame
 
 
-def long_id(table: Table, line: int) -> InputError:
+def long_id(table: InputTable, line: int) -> InputError:
     cause = f"an id is over {limits.MAX_ID_CHARACTERS:,} characters long"
     return table.bad_row(line, cause, "Check the columns and the quotes.")
 
 
-def no_values(table: Table) -> InputError:
+def no_values(table: InputTable) -> InputError:
     return InputError(
         f"Every value in {table.name} is blank or missing, so it holds no observations.",
         "To count its pairs all the same, leave the values out with --skip-columns.",

@@ -14,7 +14,7 @@ from curator.data.readers.attributes import Attributes, read_attributes
 from curator.data.readers.formats import is_path, open_table
 from curator.data.readers.headers import HeaderHints
 from curator.data.readers.options import ImportOptions
-from curator.data.readers.table import Table, text_of
+from curator.data.readers.table import InputTable, text_of
 from curator.errors import InputError
 
 # Polis puts the date and the conversation before these names, and a browser may number a second download.
@@ -75,7 +75,7 @@ def polis_export(data: Any, encoding: str | None = None) -> PolisExport | None:
     return PolisExport(votes, found.get("comments"), found.get("matrix")) if votes else None
 
 
-def with_true_signs(table: Table, data: Any, options: ImportOptions) -> Table:
+def with_true_signs(table: InputTable, data: Any, options: ImportOptions) -> InputTable:
     """A log of votes in which 1 agrees. Polis's database has -1 for that, as its exports once had."""
     if table.tool != "Polis" or table.is_wide:
         if options.agree is not None:
@@ -101,7 +101,7 @@ def _export_of(data: Any, encoding: str | None) -> PolisExport | None:
     return export if export and locate(export.votes) == file else None
 
 
-def _agreeing_vote(table: Table, export: PolisExport | None, encoding: str | None) -> int:
+def _agreeing_vote(table: InputTable, export: PolisExport | None, encoding: str | None) -> int:
     """The matrix settles it, unless the counts say otherwise. Those may be reversed with the log."""
     by_matrix = by_counts = 0
     if export and (export.matrix or export.comments):
@@ -127,7 +127,7 @@ def _agreeing_vote(table: Table, export: PolisExport | None, encoding: str | Non
     return 1
 
 
-def _numbers(table: Table, *columns: str) -> pl.DataFrame:
+def _numbers(table: InputTable, *columns: str) -> pl.DataFrame:
     """These columns, with null for a cell that is no whole number."""
     names = {column: table.column(column, "Polis") for column in columns}
     batches = (
@@ -160,6 +160,6 @@ def _sign(products: pl.Series) -> int:
     return int(np.sign(int(products.sum())))
 
 
-def _width(comments: Table) -> int:
+def _width(comments: InputTable) -> int:
     """Some exports leave the last column, a comment's text, unquoted though it holds commas."""
     return sum(not name.startswith("#") for name in comments.columns)

@@ -12,7 +12,7 @@ import polars as pl
 from curator.data.readers.names import LABELS, ROLES, WEAK, best_named, first_named, is_index, plain, stem
 from curator.data.readers.numbers import parse_numbers
 from curator.data.readers.options import ROLE_NAMES, ImportOptions
-from curator.data.readers.table import Table
+from curator.data.readers.table import InputTable
 from curator.errors import InputError
 from curator.text import quoted, some
 
@@ -27,12 +27,12 @@ _NO_ANSWER = re.compile(
 _PART = re.compile(r"(?i)(^|[\W_])(part|shard|chunk|batch|train|test|valid(ation)?|dev)([\W_\d]|$)|\d{5}")
 
 
-def usable_columns(table: Table, options: ImportOptions) -> list[str]:
+def usable_columns(table: InputTable, options: ImportOptions) -> list[str]:
     skipped = {table.column(column, "--skip-columns") for column in options.skip_columns}
     return [column for column in table.columns if column not in skipped and column not in table.aside]
 
 
-def one_column(table: Table, candidates: Sequence[str], what: str, hint: str) -> str | None:
+def one_column(table: InputTable, candidates: Sequence[str], what: str, hint: str) -> str | None:
     """The only candidate, or the first of several that hold the same cells. Else the user must choose."""
     if len(candidates) > 1:
         head = table.head(2_000)
@@ -41,7 +41,7 @@ def one_column(table: Table, candidates: Sequence[str], what: str, hint: str) ->
     return candidates[0] if candidates else None
 
 
-def find_roles(table: Table, options: ImportOptions) -> dict[str, str]:
+def find_roles(table: InputTable, options: ImportOptions) -> dict[str, str]:
     roles = _given_roles(table, options)
     free = [column for column in usable_columns(table, options) if column not in roles.values()]
     for role, meant in table.roles.items():
@@ -66,7 +66,7 @@ def find_roles(table: Table, options: ImportOptions) -> dict[str, str]:
     return {role: roles[role] for role in ROLE_NAMES if role in roles}
 
 
-def _given_roles(table: Table, options: ImportOptions) -> dict[str, str]:
+def _given_roles(table: InputTable, options: ImportOptions) -> dict[str, str]:
     roles: dict[str, str] = {}
     for role in ROLE_NAMES:
         if (wanted := getattr(options, role)) is not None:
@@ -80,7 +80,7 @@ def _given_roles(table: Table, options: ImportOptions) -> dict[str, str]:
     return roles
 
 
-def _by_name(table: Table, roles: dict[str, str], free: list[str]) -> None:
+def _by_name(table: InputTable, roles: dict[str, str], free: list[str]) -> None:
     for role in ROLE_NAMES:
         if role not in roles and (named := best_named(free, role)):
             roles[role] = _chosen(table, named, role)
@@ -96,7 +96,7 @@ def _by_name(table: Table, roles: dict[str, str], free: list[str]) -> None:
         table.warn(f"Took {taken}, by the order and the cells of the columns in {table.name}.")
 
 
-def _chosen(table: Table, named: list[str], role: str) -> str:
+def _chosen(table: InputTable, named: list[str], role: str) -> str:
     """Two times, or two kinds of id for the same people, give the same data. So either will do."""
     if len(named) == 1 or role == "time":
         return named[0]
@@ -107,7 +107,7 @@ def _chosen(table: Table, named: list[str], role: str) -> str:
     return one_column(table, named, role, f"Give --{role}.") or named[0]
 
 
-def _ends_by_guess(table: Table, roles: dict[str, str], free: list[str]) -> dict[str, str]:
+def _ends_by_guess(table: InputTable, roles: dict[str, str], free: list[str]) -> dict[str, str]:
     """The columns for a user or an item that no heading names, where only one reading is left."""
     unnamed = [role for role in ("user", "item") if role not in roles]
     if not unnamed:
@@ -142,7 +142,7 @@ def _may_name(column: str, role: str) -> bool:
     return stem(column) in ("id", *(_PERSON if role == "user" else _CONTENT))
 
 
-def _hinted_at(table: Table, free: list[str], role: str) -> list[str]:
+def _hinted_at(table: InputTable, free: list[str], role: str) -> list[str]:
     """An `id` that repeats, else a person's name or an item's content. Other ids may number the rows."""
     head = table.head(2_000)
     ids = [column for column in free if plain(column) == "id"]
@@ -155,25 +155,25 @@ def _hinted_at(table: Table, free: list[str], role: str) -> list[str]:
     return repeating or ([*ids, *named] if named or not any(map(_says_nothing, free)) else [])
 
 
-def _is_file_each(table: Table) -> bool:
+def _is_file_each(table: InputTable) -> bool:
     table.head(1)  # which finds a folder's first part
     return bool(table.parts) and not _PART.search(table.parts[0][1].removeprefix(table.name))
 
 
-def _may_be_value(table: Table, column: str) -> bool:
+def _may_be_value(table: InputTable, column: str) -> bool:
     cells = table.head(200)[column]
     is_id = re.search(r"(^|[\W_])(?i:id)$|[a-z]I[dD]$", column)
     return _says_nothing(column) and not is_id and parse_numbers(cells, ",").count() > 0.9 * len(cells)
 
 
-def _undecided(table: Table, candidates: Sequence[str], what: str, hint: str) -> InputError:
+def _undecided(table: InputTable, candidates: Sequence[str], what: str, hint: str) -> InputError:
     return InputError(
         f"Cannot tell which column of {table.name} holds the {what}: it could be {some(candidates, 20)}.",
         hint,
     )
 
 
-def _unknown_roles(table: Table, roles: list[str]) -> InputError:
+def _unknown_roles(table: InputTable, roles: list[str]) -> InputError:
     files = f" If each file is one person's, give --user '{FILE_NAME}'." if roles == ["user"] else ""
     return InputError(
         f"Cannot tell which column of {table.name} holds the {roles[0]}.",
@@ -186,7 +186,7 @@ def _holds_dates(cells: pl.Series) -> bool:
     return cells.count() > 0 and bool(cells.str.contains(r"^\d{4}-\d\d-\d\d").all())
 
 
-def _by_order(table: Table, roles: dict[str, str], free: list[str]) -> None:
+def _by_order(table: InputTable, roles: dict[str, str], free: list[str]) -> None:
     if len(free) > _MOST_UNNAMED_COLUMNS and not ("user" in roles and "item" in roles):
         raise InputError(
             f"{table.name} has {len(table.columns):,} columns and no header.",
@@ -212,7 +212,7 @@ def _by_order(table: Table, roles: dict[str, str], free: list[str]) -> None:
         )
 
 
-def _relation_column(table: Table, columns: list[str], is_graph: bool) -> str | None:
+def _relation_column(table: InputTable, columns: list[str], is_graph: bool) -> str | None:
     """The second of the first three, if it holds relations. Where that is only likely, it warns instead."""
     if len(columns) not in (3, 4):
         return None

@@ -12,12 +12,12 @@ from curator.data.readers.archives import File, check_expansion
 from curator.data.readers.delimited import without_blank_rows
 from curator.data.readers.headers import HeaderHints, find_start
 from curator.data.readers.names import SHEET_ERRORS
-from curator.data.readers.table import LINE, Table, too_large
+from curator.data.readers.table import LINE, InputTable, too_large
 from curator.errors import InputError
 from curator.text import quoted, some
 
 
-def sheet_table(file: File, hints: HeaderHints) -> Table:
+def sheet_table(file: File, hints: HeaderHints) -> InputTable:
     grid, sheet, others = _read_grid(file)
     rows = [(row[-1], [cell or "" for cell in row[:-1]]) for row in grid.head(200).rows()]
     start = find_start(rows, hints, file.name)
@@ -30,7 +30,7 @@ def sheet_table(file: File, hints: HeaderHints) -> Table:
             f"Only the sheet {quoted(sheet)} of {file.name} was read. "
             f"Name another as in {file.name}/{others[0]}."
         )
-    return Table(
+    return InputTable(
         file.name,
         start.columns,
         start.has_header,

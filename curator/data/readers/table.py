@@ -20,7 +20,7 @@ Row = tuple[int, list[str]]
 
 
 @dataclass(frozen=True)
-class Table:
+class InputTable:
     """`batches()` yields frames of `columns` and LINE, and can be called again.
 
     Without a header the columns are named by position, from "1". Formats that have types keep them.
@@ -90,7 +90,7 @@ class Table:
             return f"It has no header, so give a position from 1 to {len(self.columns)}."
         return f"Its columns are: {some(sorted(self.columns, key=self.aside.__contains__), 20)}."
 
-    def changed(self, change: Callable[[pl.DataFrame], pl.DataFrame], **fields: Any) -> "Table":
+    def changed(self, change: Callable[[pl.DataFrame], pl.DataFrame], **fields: Any) -> "InputTable":
         """This table with each of its batches changed."""
 
         def batches() -> Iterator[pl.DataFrame]:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from curator.data.readers.numbers import is_blank, parse_numbers
-from curator.data.readers.table import LINE, Table, text_of
+from curator.data.readers.table import LINE, InputTable, text_of
 from curator.errors import InputError
 from curator.text import quoted
 
@@ -22,7 +22,7 @@ _SECOND, _SPREADSHEET_EPOCH = np.timedelta64(1, "s"), np.datetime64("1899-12-30"
 class TimeColumn:
     """How a time is read can depend on its whole column, so every batch is seen before any is read."""
 
-    def __init__(self, table: Table, heading: str, time_format: str | None) -> None:
+    def __init__(self, table: InputTable, heading: str, time_format: str | None) -> None:
         self._table, self._heading, self._format = table, heading, time_format
         self._are_numbers, self._may_be_days = not time_format, True
         self._low, self._high = np.inf, -np.inf  # in seconds
@@ -159,7 +159,7 @@ def _read_spelled(text: pl.Series, day_first: bool) -> np.ndarray:
     return times
 
 
-def _is_day_first(text: pl.Series, table: Table, lines: pl.Series) -> bool:
+def _is_day_first(text: pl.Series, table: InputTable, lines: pl.Series) -> bool:
     first, second = (text.str.extract(_NUMERIC_DATE, group).cast(pl.Int64, strict=False) for group in (1, 3))
     if (first > 12).any() or (second > 12).any():
         return bool((first > 12).any())

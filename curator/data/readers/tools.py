@@ -14,7 +14,7 @@ import polars as pl
 from curator.data.readers.names import ROLES, best_named, first_named
 from curator.data.readers.options import ImportOptions
 from curator.data.readers.roles import FILE_NAME, one_column
-from curator.data.readers.table import LINE, Table, column_names, text_of
+from curator.data.readers.table import LINE, InputTable, column_names, text_of
 from curator.errors import InputError
 from curator.text import count, quoted, some
 
@@ -43,12 +43,12 @@ class Tool:
     left_out: Mapping[str, str] = field(default_factory=dict)  # rows with such a cell under such a heading
     is_wide: bool = False
     nouns: tuple[str, str] | None = None
-    unpack: Callable[[Table, ImportOptions], Table | None] | None = (
+    unpack: Callable[[InputTable, ImportOptions], InputTable | None] | None = (
         None  # None if it is not the tool's after all
     )
 
 
-def recognised(table: Table, options: ImportOptions) -> Table:
+def recognised(table: InputTable, options: ImportOptions) -> InputTable:
     """The table as the tool that wrote it means it, if that tool is known."""
     head = None if table.has_header or options.layout == "wide" or len(table.columns) > 30 else _rows(table)
     for tool in TOOLS:
@@ -59,7 +59,7 @@ def recognised(table: Table, options: ImportOptions) -> Table:
     return table
 
 
-def exploded(table: Table, columns: Sequence[str]) -> Table:
+def exploded(table: InputTable, columns: Sequence[str]) -> InputTable:
     """A row for each place in the lists that these columns hold side by side."""
 
     def explode(batch: pl.DataFrame) -> pl.DataFrame:
@@ -106,18 +106,18 @@ def _fitting(columns: Sequence[str], pattern: str) -> list[str]:
     return [column for column in columns if fits(column)]
 
 
-def _has_marks(table: Table, tool: Tool) -> bool:
+def _has_marks(table: InputTable, tool: Tool) -> bool:
     return bool(
         table.has_header and tool.marks and all(_fitting(table.columns[:500], mark) for mark in tool.marks)
     )
 
 
-def _rows(table: Table) -> pl.Series:
+def _rows(table: InputTable) -> pl.Series:
     cells = table.head(2_000).drop(LINE)
     return cells.select(pl.concat_str(pl.all().fill_null(""), separator="\t")).to_series()
 
 
-def _has_rows(table: Table, rows: pl.Series, tool: Tool) -> bool:
+def _has_rows(table: InputTable, rows: pl.Series, tool: Tool) -> bool:
     if not tool.row or len(table.columns) != len(tool.headings.split(",")) or rows.is_empty():
         return False
     return (
@@ -126,14 +126,14 @@ def _has_rows(table: Table, rows: pl.Series, tool: Tool) -> bool:
     )
 
 
-def _headed(table: Table, headings: list[str]) -> Table:
+def _headed(table: InputTable, headings: list[str]) -> InputTable:
     names = dict(zip(table.columns, headings, strict=True))
     return table.changed(
         lambda batch: batch.rename(names), columns=headings, has_header=True, is_headed_by_tool=True
     )
 
 
-def _applied(table: Table, tool: Tool) -> Table:
+def _applied(table: InputTable, tool: Tool) -> InputTable:
     roles = {
         role: next(filter(None, (_fitting([*table.columns, FILE_NAME], one) for one in patterns)), [])
         for role, patterns in tool.roles.items()
@@ -146,7 +146,7 @@ def _applied(table: Table, tool: Tool) -> Table:
     return replace(table, tool=tool.name, roles=roles, aside=aside, is_wide=tool.is_wide, nouns=tool.nouns)
 
 
-def _without_rows(table: Table, column: str, pattern: str) -> Table:
+def _without_rows(table: InputTable, column: str, pattern: str) -> InputTable:
     def batches() -> Iterator[pl.DataFrame]:
         marks: list[str] = []
         for batch in table.batches():
@@ -166,8 +166,8 @@ def _without_rows(table: Table, column: str, pattern: str) -> Table:
 
 
 def _by_question(
-    table: Table, ids: tuple[str, str], answers_in: Callable[[dict[str, Any]], Answers]
-) -> Table:
+    table: InputTable, ids: tuple[str, str], answers_in: Callable[[dict[str, Any]], Answers]
+) -> InputTable:
     """A row for each user and item that the rows hold, with a column for each question."""
     given = []
     for row in table.whole().iter_rows(named=True):
@@ -197,7 +197,7 @@ def _by_question(
     )
 
 
-def _potato(table: Table, options: ImportOptions) -> Table | None:
+def _potato(table: InputTable, options: ImportOptions) -> InputTable | None:
     """One answer is spread over a column for each label, or nested under `labels`."""
     if "labels" in table.columns:
         is_potato = table.head(20)["labels"].str.starts_with("{").any()
@@ -228,7 +228,7 @@ def _ticked(labels: dict[str, Any]) -> str | None:
     return "|".join(label if cell.lower() in _TICKED else cell for label, cell in chosen.items()) or None
 
 
-def _label_studio(table: Table, options: ImportOptions) -> Table:
+def _label_studio(table: InputTable, options: ImportOptions) -> InputTable:
     """A skipped task can still hold a value, so it is given as a row with none."""
 
     def answers_in(row: dict[str, Any]) -> Answers:
@@ -240,7 +240,7 @@ def _label_studio(table: Table, options: ImportOptions) -> Table:
     return _by_question(table, ("annotator", "id"), answers_in)
 
 
-def _argilla_records(table: Table, options: ImportOptions) -> Table:
+def _argilla_records(table: InputTable, options: ImportOptions) -> InputTable:
     def answers_in(row: dict[str, Any]) -> Answers:
         by_user: dict[str, dict[str, Any]] = {}
         for question, responses in json.loads(row["responses"] or "{}").items():
@@ -251,7 +251,7 @@ def _argilla_records(table: Table, options: ImportOptions) -> Table:
     return _by_question(table, ("user_id", "id"), answers_in)
 
 
-def _argilla_lists(table: Table, options: ImportOptions) -> Table:
+def _argilla_lists(table: InputTable, options: ImportOptions) -> InputTable:
     """Each question has its own lists of answers, users and states, so the others' are dropped."""
     questions = [column.removesuffix(".users") for column in _fitting(table.columns, r".*\.responses\.users")]
     named = table.column(options.value, "--value") if options.value is not None else None
@@ -261,7 +261,7 @@ def _argilla_lists(table: Table, options: ImportOptions) -> Table:
     return exploded(table.changed(lambda batch: batch[[*kept, LINE]], columns=kept), lists)
 
 
-def _qualtrics(table: Table, options: ImportOptions) -> Table | None:
+def _qualtrics(table: InputTable, options: ImportOptions) -> InputTable | None:
     """Below the header come the questions' titles, and tags that tell the questions from the rest."""
     head = table.head(2)
     tagged = head.to_series(0).str.starts_with('{"ImportId"').arg_true()

@@ -12,7 +12,7 @@ import duckdb
 import polars as pl
 
 from curator.data.readers.archives import File
-from curator.data.readers.table import LINE, Table, column_names, text_of
+from curator.data.readers.table import LINE, InputTable, column_names, text_of
 from curator.errors import InputError
 from curator.store.engines.spark_session import is_spark_frame
 
@@ -21,7 +21,7 @@ BATCH_CELLS = 1 << 20
 
 def typed_table(
     name: str, form: str, names: Iterable[object], read: Callable[[], Iterable[pl.DataFrame]]
-) -> Table:
+) -> InputTable:
     """A table of the frames that `read` gives, with its rows numbered from 1."""
     columns = column_names([str(column) for column in names], name)
 
@@ -33,14 +33,14 @@ def typed_table(
                 yield named.with_columns(pl.int_range(row, row + frame.height).alias(LINE))
             row += frame.height
 
-    return Table(name, columns, True, batches, form, unit="row")
+    return InputTable(name, columns, True, batches, form, unit="row")
 
 
 def batch_rows(width: int) -> int:
     return max(1_000, BATCH_CELLS // max(width, 1))
 
 
-def frame_table(data: Any) -> Table:
+def frame_table(data: Any) -> InputTable:
     """A Polars, pandas or Spark frame, or an Arrow table."""
     library = type(data).__module__.partition(".")[0]
     if is_spark_frame(data):
@@ -79,7 +79,7 @@ def _cell_text(cell: object) -> str:
     return "|".join(map(str, cell)) if isinstance(cell, list) else str(cell)
 
 
-def parquet_table(file: File, parts: Sequence[Path] = ()) -> Table:
+def parquet_table(file: File, parts: Sequence[Path] = ()) -> InputTable:
     """One file, or a folder's `parts`. Folders named `key=value` give their files a column."""
     import pyarrow as pa
     import pyarrow.dataset as ds
@@ -132,7 +132,7 @@ def _dataset(file: File, parts: Sequence[Path]) -> Any:
     )
 
 
-def query_table(file: File, engine: str, query: str | None) -> Table:
+def query_table(file: File, engine: str, query: str | None) -> InputTable:
     """`engine` is "DuckDB" or "SQLite". `shop.db/ratings` stands for all of the table `ratings`."""
     if query is None and file.member:
         query = 'SELECT * FROM "{}"'.format(file.member.replace('"', '""'))

@@ -10,7 +10,7 @@ import polars as pl
 from curator.data.readers.names import CLASSES, QUANTITIES, SHEET_ERRORS, stem
 from curator.data.readers.numbers import decimal_mark, is_blank, may_be_grouped, parse_numbers, unclear_comma
 from curator.data.readers.options import ImportOptions
-from curator.data.readers.table import LINE, Table, text_of
+from curator.data.readers.table import LINE, InputTable, text_of
 from curator.errors import InputError
 from curator.text import count, quoted
 
@@ -29,7 +29,9 @@ class ValueColumn:
     Among classes a cell is a number only if that number is written the same way, so each keeps its spelling.
     """
 
-    def __init__(self, table: Table, heading: str, options: ImportOptions, has_gaps: bool = False) -> None:
+    def __init__(
+        self, table: InputTable, heading: str, options: ImportOptions, has_gaps: bool = False
+    ) -> None:
         """`has_gaps` is for a wide table, where NA marks a cell that nobody filled."""
         self._table, self._options, self._has_gaps = table, options, has_gaps
         self._missing = [text.strip() for text in options.missing]

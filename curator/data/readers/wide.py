@@ -20,7 +20,7 @@ from curator.data.readers.names import (
 from curator.data.readers.numbers import is_blank, parse_numbers
 from curator.data.readers.options import ImportOptions
 from curator.data.readers.roles import usable_columns
-from curator.data.readers.table import LINE, Table, text_of
+from curator.data.readers.table import LINE, InputTable, text_of
 from curator.errors import InputError
 from curator.text import quoted, some
 
@@ -37,7 +37,7 @@ _MOMENT = r"^(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})\b"
 _NO_ANSWER = rf"{_MOMENT}|^\S+@\S+\.\w+$|^\d+(\.\d+)? / \d+$"  # a time, an address, or a quiz's score
 
 
-def is_wide(table: Table, options: ImportOptions) -> bool:
+def is_wide(table: InputTable, options: ImportOptions) -> bool:
     """By the options, by the tool that wrote it, or by headings such as item, annotator_1, annotator_2."""
     if options.layout or options.value is not None or not table.has_header:
         return options.layout == "wide"
@@ -48,7 +48,7 @@ def is_wide(table: Table, options: ImportOptions) -> bool:
     return is_numbered and not has_roles and _item_column(table, table.columns, options) is not None
 
 
-def wide_layout(table: Table, options: ImportOptions) -> Layout:
+def wide_layout(table: InputTable, options: ImportOptions) -> Layout:
     for role in ("value", "time", "predicate"):
         if getattr(options, role) is not None:
             raise InputError(
@@ -95,7 +95,7 @@ def wide_layout(table: Table, options: ImportOptions) -> Layout:
     )
 
 
-def _questions(table: Table, columns: list[str]) -> list[str]:
+def _questions(table: InputTable, columns: list[str]) -> list[str]:
     """A quiz, in any language, has columns such as `Points - Q` beside each Q, and its own in front."""
     known = set(table.columns)
     rests = {name: re.split(" [-–] ", name, maxsplit=1)[-1] for name in table.columns}
@@ -111,7 +111,7 @@ def _people(columns: list[str]) -> list[str]:
     return [column for column in columns if is_numbered_person(column)]
 
 
-def _item_column(table: Table, columns: list[str], options: ImportOptions) -> str | None:
+def _item_column(table: InputTable, columns: list[str], options: ImportOptions) -> str | None:
     """The column of items, if the rows are items: its heading says so, or the others' name people."""
     if options.item is not None:
         return table.column(options.item, "--item")
@@ -127,7 +127,7 @@ def _item_column(table: Table, columns: list[str], options: ImportOptions) -> st
     return columns[0] if is_item and table.head(200)[columns[0]].is_unique().all() else None
 
 
-def _id_column(table: Table, columns: list[str]) -> str | None:
+def _id_column(table: InputTable, columns: list[str]) -> str | None:
     """The first column if it is named as ids, or holds what the others do not."""
     named = first_named(columns[:2], (*ROLES["user"], "id", "name")) or first_named(columns, ["user"])
     if table.has_header and (named := next(iter(table.roles.get("user", ())), named)):
@@ -163,7 +163,7 @@ def _names_rows(head: pl.DataFrame, column: str, others: list[str]) -> bool:
 
 
 def _wide_batches(
-    table: Table, role: str, id_column: str | None, across: list[str], ids: pl.Series
+    table: InputTable, role: str, id_column: str | None, across: list[str], ids: pl.Series
 ) -> Iterator[Batch]:
     """`role` is that of the rows. `ids` are those of the columns `across`."""
     done, other = 0, "item" if role == "user" else "user"
@@ -188,7 +188,9 @@ def _holds_moments(cells: pl.Series) -> bool:
     return cells.count() > 0 and bool(cells.str.contains(_MOMENT).all())
 
 
-def _answer_columns(table: Table, columns: list[str], may_mix: bool, missing: tuple[str, ...]) -> list[str]:
+def _answer_columns(
+    table: InputTable, columns: list[str], may_mix: bool, missing: tuple[str, ...]
+) -> list[str]:
     """Less those that hold times or addresses, or whose heading and cells both set them apart."""
     if not table.has_header or len(columns) > 2_000:
         return columns
@@ -231,7 +233,7 @@ def _answer_columns(table: Table, columns: list[str], may_mix: bool, missing: tu
     return [column for column in columns if column not in apart]
 
 
-def _refuse_second_header(table: Table, head: pl.DataFrame, columns: list[str]) -> None:
+def _refuse_second_header(table: InputTable, head: pl.DataFrame, columns: list[str]) -> None:
     """Questions' titles are words that no other row has, while answers come again and again."""
     titles = pl.Series([head[name][0] for name in columns if head.height > 2], dtype=pl.String).drop_nulls()
     answers = pl.concat([head[name][1:] for name in columns]).drop_nulls()

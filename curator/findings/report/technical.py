@@ -18,9 +18,8 @@ from curator.findings.verdict.publication import public_verdict
 from curator.output import privacy
 from curator.output.blocks import Block, Caution, Chart, Column, Headline, Section, Sentence, Table
 from curator.output.charts import bar_chart, line_chart
-from curator.planning.plan import Plan
+from curator.planning.pipeline import load_plan
 from curator.store import responses
-from curator.store.plans import load_stored_plan
 from curator.store.rounds import PlanRecord
 from curator.store.snapshot import Snapshot
 from curator.text import count, exclusions, percent, singular
@@ -205,7 +204,7 @@ def _plan(snapshot: Snapshot, record: PlanRecord | None) -> Iterator[Block]:
         return
     since = " The data has changed since it was made." if record.revision != snapshot.revision else ""
     yield Sentence(f"The latest plan, number {record.plan_id}, is to {record.traits.aim}.{since}")
-    yield from Plan.of(load_stored_plan(snapshot.database, record.plan_id), snapshot.database).blocks()
+    yield from load_plan(snapshot.database, record.plan_id).blocks()
 
 
 def _results(public: PublicResults) -> Iterator[Block]:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from curator.compute.graph.sample import Floats, Ints, Mask
-from curator.compute.sampling.looks import History, Look, due_by, due_in_race
+from curator.compute.sampling.looks import Look, LookRecord, due_by, due_in_race
 from curator.compute.sampling.races import MOST_PAIRED, pairs_of
 from curator.data.predictions.measures import Measure
 from curator.findings.verdict.estimator import PartEstimates
@@ -18,7 +18,7 @@ from curator.findings.verdict.estimator import PartEstimates
 POWER = 0.8
 
 
-class Ends(TypedDict):
+class Intervals(TypedDict):
     """A quantity's own interval, and one that holds whatever the missing answers were."""
 
     low: float | None
@@ -37,14 +37,14 @@ class Gap(TypedDict):
     high: float | None
 
 
-class ModelFigures(Ends):
+class ModelFigures(Intervals):
     estimate: float | None
     looks_trained: NotRequired[bool]
     not_judged: NotRequired[str | None]
     behind: NotRequired[Gap]
 
 
-class PairFigures(Ends):
+class PairFigures(Intervals):
     """It is `settled` when zero lies outside the interval from `settling_low` to `settling_high`."""
 
     a: str
@@ -82,7 +82,7 @@ class Judge:
     looks_trained: Mask
     measure: Measure
     level: float
-    history: History
+    history: LookRecord
     first_looks: Ints
     tolerance: float | None = None  # in a race
 
@@ -174,7 +174,7 @@ class Judge:
         return gaps
 
     def _rows(self, found: PartEstimates, error: float) -> Floats:
-        """For each quantity: its estimate, `Ends` and the interval that settles, cut to what it can be."""
+        """For each quantity: its estimate, `Intervals` and the one that settles, cut to what it can be."""
         assert found.means is not None
         means, count, miss, most = found.means, len(self.judged), 1 - self.level, self.measure.most
         low, high = means.interval(miss)
@@ -192,7 +192,9 @@ class Judge:
         rows[count:][self.twins[found.pairs[:, 0]] == self.twins[found.pairs[:, 1]]] = 0
         return rows
 
-    def _misses(self, history: History, found: PartEstimates, error: float, for_best: bool = False) -> Floats:
+    def _misses(
+        self, history: LookRecord, found: PartEstimates, error: float, for_best: bool = False
+    ) -> Floats:
         firsts, places = np.unique(self.first_looks[found.pairs].max(axis=1), return_inverse=True)
         of_pairs = np.array([history.miss(error, first, for_best) for first in firsts])[places]
         return np.r_[np.full(len(self.judged), error), of_pairs]
@@ -265,9 +267,9 @@ def _number(value: float) -> float | None:
     return float(value) if math.isfinite(value) else None
 
 
-def _ends(row: Floats) -> Ends:
+def _ends(row: Floats) -> Intervals:
     low, high, error, lowest, highest = map(_number, row[1:6])
-    return Ends(low=low, high=high, standard_error=error, lowest=lowest, highest=highest)
+    return Intervals(low=low, high=high, standard_error=error, lowest=lowest, highest=highest)
 
 
 def _model(row: Floats) -> ModelFigures:

@@ -12,7 +12,7 @@ from curator.compute.graph.coverage import at_least, depths, observations_by_dep
 from curator.compute.graph.sample import SIDES, Floats, Ints, Mask, SampleGraph
 from curator.compute.sampling.design import SampleDesign
 from curator.compute.sampling.estimates import HeavyTail
-from curator.compute.sampling.looks import UNRECORDED_LOOKS, History
+from curator.compute.sampling.looks import UNRECORDED_LOOKS, LookRecord
 from curator.compute.sampling.races import MOST_PAIRED, Classifiers
 from curator.data.predictions.cells import cells_of
 from curator.data.predictions.frames import frame_figures
@@ -317,7 +317,7 @@ def _set_beside(figures: PartFigures, claims: dict[str, float]) -> None:
         pair["passive"] = None if a is None or b is None else a - b
 
 
-def _on_the_record(history: History, pairs: int) -> list[str]:
+def _on_the_record(history: LookRecord, pairs: int) -> list[str]:
     if history.is_recorded or not pairs:
         return []
     return [
@@ -327,7 +327,7 @@ def _on_the_record(history: History, pairs: int) -> list[str]:
     ]
 
 
-def _on_the_promise(history: History) -> list[str]:
+def _on_the_promise(history: LookRecord) -> list[str]:
     if not history.breaks_promise:
         return []
     return [

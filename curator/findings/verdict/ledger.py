@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from curator.compute.graph.sample import SIDES, Floats, Ints
-from curator.compute.sampling.looks import History, Look, due_by
+from curator.compute.sampling.looks import Look, LookRecord, due_by
 from curator.data.predictions.cells import cells_of, found_in
 from curator.errors import StoreError
 from curator.findings.verdict.random_test import RandomTest
@@ -19,7 +19,7 @@ _SAMPLED_CELLS = 1000
 _SAME_TEST = 0.8
 
 
-def look_at(database: Database, test: RandomTest, scores: Floats, counts: bool) -> tuple[History, Ints]:
+def look_at(database: Database, test: RandomTest, scores: Floats, counts: bool) -> tuple[LookRecord, Ints]:
     """The test's looks with this one, and the look at which each model was first judged.
 
     `scores` is by (model, asked cell). A look `counts` if it could settle anything. A test set from a file
@@ -30,10 +30,10 @@ def look_at(database: Database, test: RandomTest, scores: Floats, counts: bool) 
             history, firsts, look = _with_present(connection, test, scores)
             if look.predictions.size or history.looks[-1] not in _without_models(history.looks[:-1]):
                 verdicts.save_look(connection, test.test_id, look)
-            return History(history.looks, history.promised, bool(test.planned or database.path)), firsts
+            return LookRecord(history.looks, history.promised, bool(test.planned or database.path)), firsts
     with database.reading() as connection:
         history, firsts, _ = _with_present(connection, test, scores)
-    return History(history.looks, history.promised, is_recorded=not counts), firsts
+    return LookRecord(history.looks, history.promised, is_recorded=not counts), firsts
 
 
 def _without_models(looks: tuple[Look, ...]) -> list[Look]:
@@ -42,7 +42,7 @@ def _without_models(looks: tuple[Look, ...]) -> list[Look]:
 
 def _with_present(
     connection: Connection, test: RandomTest, scores: Floats
-) -> tuple[History, Ints, StoredLook]:
+) -> tuple[LookRecord, Ints, StoredLook]:
     cells, answers = _hashed(test), int(test.answered.sum())
     order = np.argsort(cells)
     cells, scores = cells[order], scores[:, order]
@@ -63,7 +63,7 @@ def _with_present(
     sampled = np.flatnonzero(~np.isnan(scores).all(axis=0))[:_SAMPLED_CELLS]
     present = StoredLook(answers, due, cells[sampled], scores[firsts == len(earlier)][:, sampled])
     looks = tuple(Look(look.answers, look.due, len(look.predictions)) for look in (*earlier, present))
-    return History(looks, promised), firsts, present
+    return LookRecord(looks, promised), firsts, present
 
 
 def _same(predictions: Floats, known: Floats) -> np.ndarray:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from curator.compute.graph.sample import Ints, Side
 from curator.output.blocks import Block
-from curator.planning.check import Checked, Fault
+from curator.planning.check import Checked, Criteria
 from curator.planning.effort import Effort
-from curator.planning.problem import Problem, Solved, Value
+from curator.planning.problem import Problem, Solved
 
 if TYPE_CHECKING:
     import polars as pl
@@ -34,10 +34,9 @@ class Description:
     store: Callable[[Any, int], None] | None = None
 
 
-class Objective(ABC):
+class Objective(Criteria, ABC):
     details: Any  # the frozen dataclass that its stored figures are read into
     in_child = True  # whether its search has to run in a child process in order to be stopped
-    keeps_order = True  # whether the order of its tasks matters
 
     def clashes(self, request: "Request") -> Iterable[tuple[str, str]]:
         """What is wrong with the options taken together, and the next step."""
@@ -65,13 +64,6 @@ class Objective(ABC):
 
     @abstractmethod
     def solve(self, problem: Problem, effort: Effort) -> Solved: ...
-
-    def missed_goals(self, plan: Checked) -> Iterable[Fault]:
-        return ()
-
-    def value(self, plan: Checked) -> Value | None:
-        """Recomputed with no solver. None where no bound speaks of what the plan is after."""
-        return None
 
     def merit(self, plan: Checked) -> tuple[float, ...]:
         """Of two lawful plans for one problem, the better has the higher merit. Empty if none can be told."""

@@ -13,11 +13,11 @@ from curator.compute.pairing.market import Market
 from curator.output.blocks import Block, Sentence
 from curator.output.result import IF_PRESENT, as_json
 from curator.planning.check import Checked, Fault
-from curator.planning.effect import workload_of
 from curator.planning.effort import Effort
 from curator.planning.incumbent import Incumbent
 from curator.planning.objectives.base import Description
 from curator.planning.objectives.core import CHOOSERS, CoreEffect, CoreObjective
+from curator.planning.outlook import workload_of
 from curator.planning.people import few_people
 from curator.planning.polish import polished
 from curator.planning.problem import MAX_TASKS, Blocked, Pairs, Problem, Solution, Solved, Value

@@ -14,8 +14,9 @@ from curator.output.blocks import Block, Headline, Sentence
 from curator.output.result import as_json
 from curator.planning import exact
 from curator.planning.check import Checked, Fault, broken_rules
-from curator.planning.effect import Effect, effect_of, shown_bound
+from curator.planning.effect import Effect
 from curator.planning.objectives.base import Description, Objective
+from curator.planning.outlook import effect_of, shown_bound
 from curator.planning.problem import MAX_TASKS, Floor, Problem, Value
 from curator.planning.reductions import certain
 from curator.planning.response import SEARCH, Trial, is_time_for_spares, share_met, silent_people

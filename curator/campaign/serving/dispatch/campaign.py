@@ -21,11 +21,11 @@ from curator.notices import notice
 from curator.options import flag
 from curator.output.result import as_json
 from curator.planning.check import Checked
-from curator.planning.context import PlanContext, prepare
-from curator.planning.effect import workload_of
+from curator.planning.context import PlanContext
 from curator.planning.limits import per_row
-from curator.planning.objectives import objective_named
-from curator.planning.pipeline import find_plan
+from curator.planning.objectives import appraised, objective_named
+from curator.planning.outlook import workload_of
+from curator.planning.pipeline import find_plan, prepare
 from curator.planning.problem import Pairs, Problem, Solution
 from curator.planning.request import Request, gathered
 from curator.store.plans import NewPlan, latest_live_plan, live_tasks, save_plan
@@ -221,7 +221,7 @@ class LiveCampaign:
             if not (stored or _takes_walk_ins(context.snapshot)):
                 raise
             notice(f"{error.message} Questions are chosen to come as near as they can.")
-            plan = Checked(context.problem, Solution())
+            plan = appraised(context.problem, Solution())
         for note in context.notes:
             notice(note)
         if stored and stored[1] == options:

@@ -18,7 +18,7 @@ from curator.planning.objectives.core import ONE_ROUND, CoreEffect, CoreObjectiv
 from curator.planning.objectives.grow.hedges import hedged
 from curator.planning.objectives.grow.model import reachable_nodes
 from curator.planning.objectives.grow.search import grow
-from curator.planning.objectives.grow.stages import MOST_ROUNDS, Stage, staged
+from curator.planning.objectives.grow.stages import MOST_ROUNDS, CampaignStage, staged
 from curator.planning.objectives.grow.worst_first import GroupLevels, worst_first
 from curator.planning.people import few_people
 from curator.planning.polish import polished
@@ -146,7 +146,7 @@ class Grow(CoreObjective):
         told, figures = super().describe(context, plan), dict[str, Any]()
         if plan.solution.details is not None:
             figures["eventual_gain"] = int(self.promised(context, plan).sum())
-        if isinstance(stage := plan.problem.details, Stage):
+        if isinstance(stage := plan.problem.details, CampaignStage):
             left = context.prices.money(stage.left - plan.problem.rules.cost(plan.tasks))
             figures |= {"stage": context.round, "budget_left": left}
         return replace(told, figures=told.figures | figures)

@@ -23,15 +23,15 @@ LOOSE_SHARE = 0.75  # of the expected answers, about what margins leave for need
 
 
 @dataclass(frozen=True)
-class Caution:
+class Hedge:
     """Each node gets enough answers with chance `confidence`, and counts a chosen neighbour as `trust`."""
 
     confidence: float
     trust: float = 1.0
 
-    def varied(self, rng: np.random.Generator) -> "Caution":
+    def varied(self, rng: np.random.Generator) -> "Hedge":
         risk = float(np.clip((1 - self.confidence) * np.exp(rng.normal(0, 0.4)), 1e-4, 0.7))
-        return Caution(
+        return Hedge(
             1 - risk,
             float(rng.choice([self.trust, self.trust, 1.0, min(1, self.trust * rng.uniform(0.93, 1.05))])),
         )
@@ -54,13 +54,11 @@ class Hedger:
         )
         selector.relax(600, effort.part(0.25))
 
-    def cautions(self) -> list[Caution]:
+    def cautions(self) -> list[Hedge]:
         trusts = dict.fromkeys([1 - self.response.dropout, 1.0, (1 - self.response.dropout) ** 2])
-        return [Caution(confidence, trust) for confidence in CONFIDENCES for trust in trusts]
+        return [Hedge(confidence, trust) for confidence in CONFIDENCES for trust in trusts]
 
-    def attempt(
-        self, caution: Caution, start: Mask | None, effort: Effort
-    ) -> tuple[Mask, Pairs, Draws] | None:
+    def attempt(self, caution: Hedge, start: Mask | None, effort: Effort) -> tuple[Mask, Pairs, Draws] | None:
         selector, model = self.selector, self.selector.model
         lacks = np.ceil(model.needs[self.owners] - caution.trust * self.neighbours - 1e-9)
         lacks = lacks.clip(0).astype(np.int64)

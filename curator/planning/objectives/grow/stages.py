@@ -22,7 +22,7 @@ BOLDNESS = (0.15, 0.4, 1)  # shares of what is kept for margins that an aim may 
 
 
 @dataclass(frozen=True)
-class Stage:
+class CampaignStage:
     """Of the budget that is `left`, so much is `kept` for the last round's spares."""
 
     left: int
@@ -47,7 +47,7 @@ def staged(
         response = replace(response, user_rates=found[0] * (1 - found[1]), dropout=0)
     rules = replace(rules, available=rules.available & ~is_silent)
     problem = replace(
-        problem, rules=rules, response=response, budget=left, later_budget=0, details=Stage(left)
+        problem, rules=rules, response=response, budget=left, later_budget=0, details=CampaignStage(left)
     )
     if rounds_left <= 1 or left <= max(1, LAST_SHARE * total):
         return problem
@@ -57,7 +57,7 @@ def staged(
     kept = max(1, int(max(LAST_SHARE * total, left * in_vain / (1 + in_vain))))
     pilot = max(math.ceil(PILOT_SHARE * left), min(MIN_ASKED, left // 3))
     budget = pilot if is_pilot else left - kept
-    return replace(problem, budget=budget, later_budget=left - budget, details=Stage(left, kept))
+    return replace(problem, budget=budget, later_budget=left - budget, details=CampaignStage(left, kept))
 
 
 def expected_rate(problem: Problem) -> float:
@@ -76,7 +76,7 @@ def first_stage(problem: Problem, effort: Effort) -> tuple[Pairs, Mask]:
     graph, budget, margins = problem.graph, problem.budget or 0, Margins(problem, problem.answering)
     rate, total = float(np.median(margins.rates)), budget + problem.later_budget
     kept = 0 if problem.answering.is_certain else _kept_for_margins(problem)
-    if isinstance(problem.details, Stage):
+    if isinstance(problem.details, CampaignStage):
         rate, kept = expected_rate(problem), problem.details.kept
     aim = _aim(problem, int(rate * (total - kept)), int(rate * total), effort)
     members = problem.core_with(aim)

@@ -6,7 +6,7 @@ from fractions import Fraction
 from math import ceil
 
 from curator.compute.pairing.market import Market
-from curator.planning.check import Checked
+from curator.planning.check import Checked, Criteria
 from curator.planning.effort import Effort
 from curator.planning.objectives.grow.model import reachable_nodes
 from curator.planning.problem import Blocked, Problem, Solved
@@ -48,7 +48,7 @@ def worst_first(solver: Solver, problem: Problem, effort: Effort) -> Solved:
     levels, low, high, ceiling = GroupLevels(problem), Fraction(0), Fraction(1), Fraction(1)
 
     def attempt(posed: Problem, level: Fraction, effort: Effort) -> Checked:
-        return Checked(problem, *solver(levels.raised(posed, level), effort))
+        return Checked(Criteria(), problem, *solver(levels.raised(posed, level), effort))
 
     def worth(plan: Checked) -> float:
         return plan.problem.worth[plan.hoped_core].sum()

@@ -98,7 +98,7 @@ class Framer:
         else:
             field = self._of_cells(tasks, random)
         if not len(field.candidates):
-            which = " and predicted by every model" * bool(self.models)
+            which = " and predicted by every model" if self.models else ""
             raise NoPlanError(
                 f"No cell is unobserved, allowed by the limits{which}.",
                 "Loosen a limit, or predict more cells.",
