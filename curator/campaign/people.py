@@ -38,12 +38,13 @@ def _made_up(id_: str) -> str:
     return f"{words}-{hashlib.sha256(id_.encode()).hexdigest()[:12]}"
 
 
-def user_nums(connection: Connection, ids: str | Iterable[str]) -> list[int]:
+def user_nums(connection: Connection, ids: str | Iterable[str], even_undone: bool = False) -> list[int]:
     wanted = [
         str(id_).encode(errors="replace").decode() for id_ in ([ids] if isinstance(ids, str | int) else ids)
     ]
     kind, noun, _ = kind_and_nouns(connection)
-    nums = find_entities(connection, stored_side(kind, "users"), pl.Series(wanted, dtype=pl.String)).tolist()
+    side, names = stored_side(kind, "users"), pl.Series(wanted, dtype=pl.String)
+    nums = find_entities(connection, side, names, even_undone=even_undone).tolist()
     if -1 in nums:
         raise InputError(
             f"There is no {singular(noun)} {quoted(wanted[nums.index(-1)])}.",

@@ -18,7 +18,7 @@ from curator.store import rounds, withdrawals
 from curator.store.database import Connection, Database, bump_revision, now
 from curator.store.derivation import derive
 from curator.store.entities import find_entities
-from curator.store.exclusions import add_exclusion
+from curator.store.exclusions import WITHDREW, add_exclusion
 from curator.store.forms import kind_and_nouns
 from curator.store.snapshot import read_snapshot, stored_side
 from curator.store.withdrawals import rewrite
@@ -39,12 +39,13 @@ class Withdrawal(Result):
         yield Sentence(
             "They are not asked again, their sheets are turned away, and what they are owed stays."
         )
+        yield Sentence("Imported data that no task asked of them stays. `curator exclude` leaves it out.")
         yield Sentence("Delete their returned files yourself, with any dump or report that you made before.")
 
 
 def withdraw_now(database: Database, user: str) -> Withdrawal:
     with database.writing() as connection:
-        user_nums(connection, user)
+        user_nums(connection, user, even_undone=True)
         effect = withdraw(database, connection, user)
     wipe(database)
     return Withdrawal(user, **effect)
@@ -62,7 +63,7 @@ def withdraw(database: Database, connection: Connection, user: str) -> dict[str,
         before = _core_sizes(database, connection)
         answers, is_walk_in = withdrawals.erase_person(connection, num)
         if is_walk_in:
-            exclude_people(connection, [user], withdrawals.WITHDREW)
+            exclude_people(connection, [user], WITHDREW)
         after = _core_sizes(database, connection)
         effect = {"answers": answers} | {side: before[side] - after[side] for side in SIDES}
         withdrawals.note_effect(connection, num, effect)

@@ -6,6 +6,9 @@ from curator.compute.graph.sample import Ints
 from curator.store.database import Connection, frame, scalar
 from curator.store.entities import incoming
 
+# The reasons that Curator gives itself.
+FALSE_SIGN_UP, WITHDREW = "false sign-up", "withdrew"
+
 
 def add_exclusion(connection: Connection, side: str, nums: Ints, reason: str) -> int | None:
     """The new exclusion's number, or None if these very entities are already out for this reason."""

@@ -6,14 +6,14 @@ import polars as pl
 
 from curator.store.database import Connection, frame
 from curator.store.derivation import TASK_PAIRS
+from curator.store.exclusions import FALSE_SIGN_UP, WITHDREW
 from curator.store.links import USER_SIDE
 
-FALSE_SIGN_UP = "false sign-up"
 _EXCLUDED = f"SELECT num FROM exclusions WHERE side = {USER_SIDE}"
 # Someone whom the curator has excluded was never of the sample, so all their tasks count as retired.
 _COUNTED = f"""
     SELECT * REPLACE (if(
-        round IS NOT NULL AND user_num IN ({_EXCLUDED} EXCEPT SELECT user_num FROM withdrawals),
+        round IS NOT NULL AND user_num IN ({_EXCLUDED} AND reason <> '{WITHDREW}'),
         'retired', state) AS state)
     FROM ({TASK_PAIRS})"""
 # An answer that stands is paid, and so is one that was withdrawn. Only a false sign-up earns nothing.

@@ -1,5 +1,6 @@
 """Taking a person's answers out of the project for good, with all that was derived from them."""
 
+import glob
 import json
 import os
 import re
@@ -19,14 +20,19 @@ from curator.store import access
 from curator.store.additions import next_addition
 from curator.store.database import Connection, Database, bump_revision, frame, scalar
 from curator.store.derivation import COLLECTED, TASK_PAIRS, WITHDRAWN_TASKS, derive
+from curator.store.exclusions import WITHDREW
 from curator.store.links import USER_SIDE
 from curator.store.rounds import note_tasks, reopen_tasks, settle_tasks
 from curator.text import count
 
-WITHDREW = "withdrew"
 _BLANKED = "(withdrawn)"
 _FROM_ANSWERS = ("verdicts", "world_run", "world_entities", "world_cells", "world_tiles")
 _HEADER_BYTES = 3 * 4096
+# No imported value may lie on these. A pair is free again once it has been put to someone who takes part.
+_BARRED_PAIRS = f"""
+    FROM ({TASK_PAIRS}) SEMI JOIN ({WITHDRAWN_TASKS}) USING (task_id)
+    ANTI JOIN (FROM ({TASK_PAIRS}) ANTI JOIN ({WITHDRAWN_TASKS}) USING (task_id) WHERE sent_at IS NOT NULL)
+        USING (first_num, second_num)"""
 
 
 def has_withdrawn(connection: Connection, num: int) -> bool:
@@ -36,32 +42,31 @@ def has_withdrawn(connection: Connection, num: int) -> bool:
 def erase_person(connection: Connection, num: int) -> tuple[int, bool]:
     """Count the answers that went, and say whether they were a walk-in.
 
-    Imported data stays, unless it is on a pair to which they replied. Their tasks count as declined, because
-    a test's estimate needs every task that was drawn.
+    Imported data stays, unless it is on the pair of a task of theirs. Their tasks count as declined, because
+    a test's estimate needs every task that was drawn, and lose their reasons, which may name a group.
     """
+    own = frame(connection, "SELECT task_id, state FROM tasks WHERE user_num = ?", num)
     connection.execute(f"""
-        CREATE OR REPLACE TEMP TABLE replied AS
-        FROM ({TASK_PAIRS}) SEMI JOIN reply_log USING (task_id) WHERE user_num = {num};
         INSERT INTO withdrawals VALUES ({num}, NULL);
-        INSERT INTO debts SELECT user_num, round, count(*), sum(cost) FROM replied
-        WHERE state = 'answered' AND cost IS NOT NULL GROUP BY ALL;
+        INSERT INTO debts SELECT user_num, round, count(*), sum(cost) FROM tasks
+        WHERE user_num = {num} AND state = 'answered' AND cost IS NOT NULL GROUP BY ALL;
         INSERT INTO task_log SELECT task_id, 'sent', min(received_at), min(wording)
-        FROM reply_log SEMI JOIN (FROM replied WHERE round IS NOT NULL AND sent_at IS NULL) USING (task_id)
-        GROUP BY ALL;
-        DELETE FROM reply_log WHERE task_id IN (SELECT task_id FROM replied);
+        FROM reply_log JOIN tasks USING (task_id)
+        WHERE user_num = {num} AND round IS NOT NULL AND sent_at IS NULL GROUP BY ALL;
+        UPDATE tasks SET reason = '{_BLANKED}' WHERE user_num = {num};
+        DELETE FROM reply_log WHERE task_id IN (SELECT task_id FROM tasks WHERE user_num = {num});
         DELETE FROM sources WHERE kind = 'answers' AND source_id NOT IN (SELECT source_id FROM reply_log);
         DELETE FROM marks WHERE side = {USER_SIDE} AND num = {num};
         INSERT INTO marks VALUES ({USER_SIDE}, {num}, 'unavailable');
         UPDATE links SET consent = NULL, consented_at = NULL WHERE user_num = {num};
         UPDATE serving SET is_rewrite_due = true;
         {"".join(f"DELETE FROM {table};" for table in _FROM_ANSWERS)}""")
-    _drop_imported(connection, "replied", "true")
-    answers = scalar(connection, "SELECT count(*) FROM replied WHERE state = 'answered'")
-    derive(connection, frame(connection, f"FROM tasks WHERE user_num = {num}")["task_id"], replied=True)
+    _drop_imported(connection)
+    derive(connection, own["task_id"], replied=True)
     if is_walk_in := scalar(connection, "SELECT bool_or(is_walk_in) FROM links WHERE user_num = ?", num):
         _forget_attributes(connection, num)
     bump_revision(connection)
-    return answers, bool(is_walk_in)
+    return len(own.filter(state="answered")), bool(is_walk_in)
 
 
 def note_effect(connection: Connection, num: int, effect: Mapping[str, int]) -> None:
@@ -86,30 +91,24 @@ def withdrawn_tasks(connection: Connection) -> pl.Series:
 
 def settle_import(connection: Connection) -> tuple[int, int]:
     """`settle_tasks`, for an import that is not yet recorded. An old dump brings no withdrawn answer back."""
-    if len(withdrawn_tasks(connection)):
-        tasks = (
-            f"(FROM ({TASK_PAIRS}) SEMI JOIN ({WITHDRAWN_TASKS}) USING (task_id) WHERE state = 'declined')"
-        )
-        if rows := _drop_imported(
-            connection, tasks, "source_id NOT IN (SELECT unnest(source_ids) FROM additions)"
-        ):
-            notice(f"Left out {count(rows, 'rows')} on tasks from which people have withdrawn.")
-            connection.execute("UPDATE serving SET is_rewrite_due = true")
+    if len(withdrawn_tasks(connection)) and (rows := _drop_imported(connection)):
+        notice(f"Left out {count(rows, 'rows')} on tasks from which people have withdrawn.")
+        connection.execute("UPDATE serving SET is_rewrite_due = true")
     return settle_tasks(connection)
 
 
-def _drop_imported(connection: Connection, tasks: str, where: str) -> int:
+def _drop_imported(connection: Connection) -> int:
     """The import still names the two ends, so that undoing it can take them out of the domain."""
     dropped = f"""
-        o.user_num = first_num AND o.item_num = second_num AND {where}
+        o.user_num = first_num AND o.item_num = second_num
         AND source_id IN (SELECT source_id FROM sources WHERE NOT {COLLECTED})"""
     query = f"""
         INSERT INTO mentions SELECT DISTINCT
             coalesce((SELECT addition_id FROM additions WHERE list_contains(source_ids, source_id)), ?),
             unnest([user_side, item_side]), unnest([first_num, second_num])
-        FROM observations o, {tasks} t WHERE {dropped}"""
+        FROM observations o, ({_BARRED_PAIRS}) t WHERE {dropped}"""
     connection.execute(query, [next_addition(connection)])
-    if rows := scalar(connection, f"DELETE FROM observations o USING {tasks} t WHERE {dropped}"):
+    if rows := scalar(connection, f"DELETE FROM observations o USING ({_BARRED_PAIRS}) t WHERE {dropped}"):
         connection.execute("DELETE FROM graph_cache")
     return rows
 
@@ -152,10 +151,12 @@ def rewrite(database: Database) -> None:
     path = database.path.resolve()
     try:
         with database._turn.lock, ExitStack() as afterwards, database.writing() as connection:
+            for left in path.parent.glob(f".curator-*/{glob.escape(path.name)}"):  # by a killed rewrite
+                shutil.rmtree(left.parent, ignore_errors=True)
             folder = afterwards.enter_context(
                 tempfile.TemporaryDirectory(prefix=".curator-", dir=path.parent)
             )
-            _copy(connection, draft := Path(folder, "draft.duckdb"))
+            _copy(connection, draft := Path(folder, path.name))
             afterwards.enter_context(duckdb.connect(str(draft), config=access.SETTINGS))
             shutil.copymode(path, draft)
             with suppress(OSError):

@@ -125,6 +125,14 @@ class PlainProject:
     def is_barred(self, name):
         return self.tasks[name].pair[0] in self.withdrawn or "withdrawn" in self.tasks[name].facts
 
+    def barred(self):
+        """The pairs that take no import."""
+        withdrawn = set(filter(self.is_barred, self.tasks))
+        asked = {
+            task.pair for name, task in self.tasks.items() if task.sent is not None and name not in withdrawn
+        }
+        return {self.tasks[name].pair for name in withdrawn} - asked
+
     def states(self):
         imported, domain = self.imported(), self.domain() - self.excluded
         return {name: self._state(name, imported, domain) for name in self.tasks}

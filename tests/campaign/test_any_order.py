@@ -22,7 +22,8 @@ from curator.store.database import now
 from tests.campaign import helpers
 from tests.campaign.plain_model import CLEAR, DECLINE, PlainProject, Source, Task, Word, role
 
-RANK, STEPS = 2, 30
+RANK = 2
+FIRST_SEED = 5  # Its run has each of the seven events that are counted.
 USERS, ITEMS = ["u1", "u2", "u3"], ["i1", "i2", "i3"]
 PAIRS = list(itertools.product(USERS, ITEMS))
 SCALES = ["1=Bad,2=Good", "1=Never,2=Always", "text"]
@@ -42,16 +43,17 @@ class Campaign:
         self.plan()
         self.export()
 
-    def step(self):
-        steps = {self.fill: 6, self.collect: 4, self.undo_collection: 2, self.serve: 3, self.plan: 2}
-        steps |= {self.export: 2, self.expire: 2, self.import_: 2, self.undo_import: 1, self.describe: 0.5}
-        steps |= {self.exclude: 0.7, self.withdraw: 0.7, self.reissue: 0.3, self.ask_again: 2}
-        (step,) = self.chance.choices(list(steps), list(steps.values()))
-        print(step.__name__)
-        step()
-        with self.project._database.reading():  # One connection for all the looks is quicker.
-            self.check()
-        self.check_files()
+    def play(self):
+        """A shuffled deck, so that every run has every operation."""
+        deck = Counter({self.fill: 6, self.collect: 3, self.undo_collection: 2, self.serve: 3, self.plan: 2})
+        deck += {self.export: 2, self.expire: 1, self.import_: 2, self.undo_import: 1, self.describe: 1}
+        deck += {self.exclude: 1, self.withdraw: 1, self.reissue: 1, self.ask_again: 3, self.import_sheet: 1}
+        for step in self.chance.sample(list(deck.elements()), deck.total()):
+            print(step.__name__)
+            step()
+            with self.project._database.reading():  # One connection for all the looks is quicker.
+                self.check()
+            self.check_files()
 
     # The data
 
@@ -66,18 +68,17 @@ class Campaign:
             assert "has numbers" in error.message
             return
         if number:
-            states = model.states()
-            barred = {
-                t.pair
-                for name, t in model.tasks.items()
-                if model.is_barred(name) and states[name] == "declined"
-            }
             self.seen["an asked pair is imported"] += any(task.pair in words for task in model.tasks.values())
             model.sources.append(
-                Source(number, "import", {pair: words[pair] for pair in words.keys() - barred})
+                Source(number, "import", {pair: words[pair] for pair in words.keys() - model.barred()})
             )
             model.named[number] = {end for pair in pairs for end in pair}
             self._retire_needless(model.tasks)
+
+    def import_sheet(self):
+        """By mistake, or from an old dump."""
+        if self.files:
+            self.import_(sorted(self.chance.choice(self.files)[1]))
 
     def describe(self):
         user = self.chance.choice(USERS)
@@ -246,11 +247,14 @@ class Campaign:
             await reception.withdraw(user)
             self._withdraw(user)
         elif own := [name for name, task in model.tasks.items() if task.pair[0] == user]:
-            await self._post(reception, user, self.chance.choice(own))
+            for _ in range(3):
+                await self._post(reception, user, self.chance.choice(own))
+                self.check_memory(reception.roster.volunteer(user))
 
     async def _post(self, reception, user, name):
         """From a page that may be older than the present wording, and than the answer that stands."""
         model, pair, old = self.model, self.model.tasks[name].pair, self.chance.choice(sorted(self.wordings))
+        before = len(reception.journal.unfolded)
         scale, wording = self.chance.choice(
             [(self.scale, None), (old.removesuffix(" served"), self.wordings[old])]
         )
@@ -271,7 +275,7 @@ class Campaign:
             or is_repeat
             or (if_open and held.is_answer > word.is_answer)
         ):
-            assert not reception.journal.unfolded
+            assert len(reception.journal.unfolded) == before
             return
         self.seen["a served reply"] += 1
         self._send_to_links(lambda task: task.plan == model.tasks[name].plan)
@@ -287,20 +291,18 @@ class Campaign:
 
         with closing(open_inbox(self.project._database, 0)) as inbox:
             asyncio.run(run(inbox))
-        if self.model.sources and not self.model.sources[-1].number:
-            ((number,),) = helpers.query(self.project, "SELECT max(source_id) FROM reply_log")
-            self.model.sources[-1] = self.model.sources[-1]._replace(number=number)
+        ((last,),) = helpers.query(self.project, "SELECT max(source_id) FROM reply_log")
+        self.model.sources = [source._replace(number=source.number or last) for source in self.model.sources]
 
     # Withdrawal
 
     def withdraw(self):
-        replied = {
-            pair[0] for source in self.model.sources for pair, word in source.words.items() if word.task
-        }
-        if users := sorted(replied & self.model.domain()):
-            user = self.chance.choice(users)
-            self.project.withdraw(user)
-            self._withdraw(user)
+        states = self.model.states()
+        user = self.chance.choice(
+            [t.pair[0] for n, t in self.model.tasks.items() if states[n] == "answered"] or USERS
+        )
+        self.project.withdraw(user)
+        self._withdraw(user)
 
     def reissue(self):
         if users := sorted(self.model.withdrawn & self.linked):
@@ -308,16 +310,16 @@ class Campaign:
 
     def _withdraw(self, user):
         model, states = self.model, self.model.states()
-        replied = {w.task for s in model.sources for pair, w in s.words.items() if pair[0] == user and w.task}
-        for name in sorted(replied):
+        own = [name for name, task in model.tasks.items() if task.pair[0] == user]
+        replied = [name for name in own if states[name] in ("answered", "declined")]
+        for name in replied:
             if states[name] == "answered":
                 model.debts[user] = model.debts.get(user, 0) + model.tasks[name].cost
-        self._send([name for name in replied if states[name] in ("answered", "declined")])
-        for source in model.sources:
-            for name in replied:
-                source.words.pop(model.tasks[name].pair, None)
-        model.sources = [source for source in model.sources if source.words or source.keep == "import"]
+        self._send(replied)
         model.withdrawn.add(user)
+        for source, name in itertools.product(model.sources, own):
+            source.words.pop(model.tasks[name].pair, None)
+        model.sources = [source for source in model.sources if source.words or source.keep == "import"]
         self.seen["answers are withdrawn"] += bool(replied)
         self.gone += self.secrets[user]
 
@@ -336,9 +338,7 @@ class Campaign:
         status = project.status()
         assert dict(status.owed.select("user", "owed").rows()) == model.owed()
         assert status.spent == sum(model.owed().values())
-        sampled = [
-            states[n] for n, t in model.tasks.items() if t.pair[0] not in model.excluded - model.withdrawn
-        ]
+        sampled = [states[n] for n, t in model.tasks.items() if t.pair[0] not in model.excluded]
         asked = sum(state in ("sent", "answered", "declined", "expired") for state in sampled)
         assert status.response == (sampled.count("answered") / asked if asked else None)
         logged = sorted(word.task for source in model.sources for word in source.words.values() if word.task)
@@ -346,7 +346,16 @@ class Campaign:
             task for (task,) in helpers.query(project, "SELECT task_id FROM reply_log ORDER BY 1")
         ] == logged
 
+    def check_memory(self, person):
+        """A server runs ahead of the project, and must foresee what the derivation will say."""
+        states = self.model.states()
+        for name, task in person.tasks.items():
+            assert (task.has_reply and task.state) == (
+                states[name] in ("answered", "declined") and states[name]
+            )
+
     def check_files(self):
+        """Every output is made from these bytes."""
         model = self.model
         barred = [f"{name}," for name in model.tasks if model.is_barred(name)]
         for file in self.home.iterdir():
@@ -390,9 +399,9 @@ class Campaign:
             task.facts -= set() if self.model.needless(task) else {"needless"}
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("CURATOR_CASES", 1))))
+@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + int(os.environ.get("CURATOR_CASES", 1))))
 def test_a_campaign_agrees_with_the_plain_model_after_every_step(seed, tmp_path):
     campaign = Campaign(tmp_path, seed)
-    for _ in range(STEPS):
-        campaign.step()
+    campaign.play()
     print(+campaign.seen)
+    assert seed != FIRST_SEED or len(+campaign.seen) == 7

@@ -1,6 +1,7 @@
 """An answer means what its person saw, counts once, and goes for good when it is withdrawn."""
 
 import json
+import shutil
 
 import numpy as np
 import openpyxl
@@ -170,6 +171,36 @@ def test_withdrawn_answers_never_come_back_and_pay_stays(sheet, cli, tmp_path):
     ]
 
 
+@pytest.mark.parametrize("way", ["imported", "retired", "undone", "orphaned"])
+def test_a_withdrawal_takes_an_answer_whichever_way_it_came(way, sheet, tmp_path):
+    add_plan(project := films(), FILM_PAIRS[:1], cost=1)
+    back = sheet(project)("back.csv", 4)
+    if way == "retired":
+        project.import_(helpers.observed([("007", "0042", 1)]))
+    project.import_(back, user="user", item="item") if way == "imported" else project.collect(back)
+    project.dump(tmp_path / "dump.csv")
+    if way in ("undone", "orphaned"):
+        project.collect(undo=True)
+    for number in (3, 1) if way == "orphaned" else ():
+        project.import_(undo=number)
+    stood = way in ("imported", "retired")
+    assert project.withdraw("bob").answers == stood
+    project.import_(tmp_path / "dump.csv")
+    assert project.dump(repeats=True).filter(user="bob", item="0042").is_empty()
+    assert project.status().spent == stood
+
+
+def test_a_withdrawal_takes_the_reasons_for_asking_and_the_copy_that_a_kill_left(tmp_path):
+    project = films(tmp_path / "p.duckdb")
+    plan = project.plan("connect", min_per_item=2, min_per_user=0, group="town", min_per_group=2)
+    assert "Secretville" in plan.tasks.filter(user="bob")["reason"][0]
+    (tmp_path / ".curator-left").mkdir()
+    shutil.copy(project.path, tmp_path / ".curator-left")
+    project.withdraw("bob")
+    assert set(project.stored_plan().tasks.filter(user="bob")["reason"]) == {"(withdrawn)"}
+    assert not list(tmp_path.glob(".curator-*"))
+
+
 def test_the_log_beside_the_project_is_as_private_as_the_project(tmp_path):
     project = films(tmp_path / "p.duckdb")
     with project._database.writing() as connection:
@@ -227,6 +258,7 @@ def test_the_excluded_count_in_no_response_and_can_still_withdraw(sheet, tmp_pat
         eventually(lambda: server.answer("bob", "T1-1", value=4).status_code, 403)
         server.post("bob", "/withdraw")
     assert query(project, "SELECT task_id FROM reply_log") == [("T1-2",)]
+    assert project.status().response == 1 / 2
 
 
 def test_a_page_that_stayed_open_answers_on_its_own_scale_and_erases_nothing(tmp_path):

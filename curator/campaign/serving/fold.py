@@ -16,9 +16,9 @@ from curator.notices import notice
 from curator.store import entities, links, rounds, served
 from curator.store.collections import record_replies
 from curator.store.database import Connection, Database, bump_revision
+from curator.store.exclusions import FALSE_SIGN_UP
 from curator.store.forms import kind_and_nouns, pseudonym_secret
 from curator.store.inbox import AlreadyServed, InboxFile, inbox_path
-from curator.store.responses import FALSE_SIGN_UP
 from curator.store.scale import folded
 from curator.store.served import plans_with_open_tasks, unsent_with_links
 from curator.store.snapshot import stored_side
