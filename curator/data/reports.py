@@ -17,6 +17,7 @@ _SKIPPED = {
     "loops": "joining a node to itself",
     "literals": "whose object is a literal",
     "rejected": "rejected or not submitted",
+    "other_scale": "on another scale",
 }
 _NOT_WRITTEN = Sentence("Nothing was written.")
 

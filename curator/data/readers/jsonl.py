@@ -13,9 +13,10 @@ from curator.data.readers.table import LINE, InputTable, column_names
 from curator.data.readers.text import Text
 from curator.errors import InputError
 
-SUFFIXES = (".jsonl", ".ndjson", ".json")
+_OF_LINES = (".jsonl", ".ndjson")
+SUFFIXES = (*_OF_LINES, ".json")
 _BATCH_ROWS = 50_000
-_NESTED = rb'\{\s*"[^"]*"\s*:\s*\{'
+_NESTED = rb'\{\s*"[^"]*"\s*:\s*[{\[]'
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
 
 Record = tuple[int, dict[str, Any]]
@@ -24,7 +25,8 @@ Record = tuple[int, dict[str, Any]]
 def json_table(text: Text) -> InputTable:
     """The columns are the keys of the first 50,000 objects."""
     is_array = text.opening().startswith(b"[")
-    nested = _nested_records(text) if re.match(_NESTED, text.opening()) else []
+    may_nest = text.file.suffix not in _OF_LINES and re.match(_NESTED, text.opening())
+    nested = _nested_records(text) if may_nest else []
 
     def read() -> Iterator[Record]:
         if nested:
@@ -65,11 +67,17 @@ def _array_records(text: Text) -> Iterator[Record]:
 
 
 def _nested_records(text: Text) -> list[dict[str, Any]]:
-    """The cells of one object such as {user: {item: score}}. Empty if the file is anything else."""
+    """The cells of one object such as {user: {item: score}} or {user: [items]}. Else empty."""
     try:
         rows = _DECODER.decode(text.whole())
     except (json.JSONDecodeError, RecursionError):
         return []
+    if not any(map(is_known, rows)) and all(map(_is_flat_list, rows.values())):
+        return [
+            {"user": user, "item": item, "rank": str(rank)}
+            for user, items in rows.items()
+            for rank, item in enumerate(items, start=1)
+        ]
     if not all(isinstance(row, dict) for row in rows.values()):
         return []
     # pandas saves a frame that way too, as {column: {row number: cell}}.
@@ -80,6 +88,10 @@ def _nested_records(text: Text) -> list[dict[str, Any]]:
         for user, row in rows.items()
         for item, cell in row.items()
     ]
+
+
+def _is_flat_list(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(part, str) for part in value)
 
 
 def _parsed(content: str, text: Text, line: int) -> Any:
@@ -103,6 +115,4 @@ def _object(record: Any, place: str) -> dict[str, Any]:
 def _cell(value: Any) -> str | None:
     if value is None or isinstance(value, str):
         return value
-    if isinstance(value, list) and all(isinstance(part, str) for part in value):
-        return "|".join(value)
-    return json.dumps(value, ensure_ascii=False)
+    return "|".join(value) if _is_flat_list(value) else json.dumps(value, ensure_ascii=False)

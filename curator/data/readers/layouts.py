@@ -16,7 +16,7 @@ from curator.data.readers.archives import locate
 from curator.data.readers.attributes import describing_columns, further_name
 from curator.data.readers.delimited import first_lines
 from curator.data.readers.options import ImportOptions
-from curator.data.readers.roles import FILE_NAME, find_roles, usable_columns
+from curator.data.readers.roles import FILE_NAME, check_one_question, find_roles, usable_columns
 from curator.data.readers.table import LINE, InputTable
 from curator.data.readers.text import Text
 from curator.data.readers.tools import exploded, listed_cells
@@ -56,9 +56,9 @@ def long_layout(table: InputTable, options: ImportOptions) -> Layout:
     if lists := _parallel_lists(table, roles):
         table = exploded(table, lists)
     unused = [name for name in table.columns if name not in roles.values()]
-    further = describing_columns(
-        table, roles, [name for name in usable_columns(table, options) if name in unused]
-    )
+    usable = [name for name in usable_columns(table, options) if name in unused]
+    check_one_question(table, roles, usable)
+    further = describing_columns(table, roles, usable)
     columns = roles | {LINE: LINE} | {further_name(name): name for name in further}
     batches = (
         Batch(pl.DataFrame({role: batch[column] for role, column in columns.items()}))

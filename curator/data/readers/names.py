@@ -64,6 +64,7 @@ SHEET_ERRORS = {
 
 _ONE_OF_THE_PEOPLE = re.compile(
     rf"(?i:{'|'.join(USER_NOUNS)}|ann|annot|expert)([ _.-]*\d+|[ _.-][A-Za-z]|[A-Z])"
+    rf"(?i:[ _.-]({'|'.join((*CLASSES, *QUANTITIES))}))?"
 )
 _LIST_HEADINGS = ("id", "email", "emailaddress", "url", "filename", "sentence", "prompt")
 _KNOWN = {*(name for names in ROLES.values() for name in names), *LABELS, *_LIST_HEADINGS}
@@ -72,6 +73,11 @@ _KNOWN = {*(name for names in ROLES.values() for name in names), *LABELS, *_LIST
 def plain(name: str) -> str:
     """A name without its letter case, punctuation or RecBole type: `User_ID:token` is `userid`."""
     return re.sub(r"[\W_]+", "", untyped(name).casefold())
+
+
+def snaked(name: str) -> str:
+    """Its words in lower case: `predictedRating` is `predicted_rating`."""
+    return "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", untyped(name)).casefold()))
 
 
 def untyped(name: str) -> str:

@@ -9,7 +9,17 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from curator.data.readers.names import LABELS, ROLES, WEAK, best_named, first_named, is_index, plain, stem
+from curator.data.readers.names import (
+    LABELS,
+    ROLES,
+    WEAK,
+    best_named,
+    first_named,
+    is_index,
+    plain,
+    snaked,
+    stem,
+)
 from curator.data.readers.numbers import parse_numbers
 from curator.data.readers.options import ROLE_NAMES, ImportOptions
 from curator.data.readers.table import InputTable
@@ -21,9 +31,15 @@ _MOST_UNNAMED_COLUMNS = 8
 _CONTENT = (*LABELS[1:], "sentence", "prompt", "url", "filename", "file", "imageurl")
 _PERSON = ("email", "emailaddress", "name")
 _NO_ANSWER = re.compile(
-    r"(rank(ing)?|position|pos|order|year|age|duration|seconds|leadtime|confidence|propensity|round|fold|split"
-    r"|gold|truth|groundtruth|status|notes?)$"
+    r"(rank(ing)?|rnk|position|pos|order|year|age|duration|seconds|leadtime|confidence|propensity|round|fold|split"
+    r"|(gold|true|groundtruth)(label|answer|class)?|truth|status|notes?)$"
 )
+# A value that the row's user did not give: `avg_rating`, `model_score`.
+_DERIVED = re.compile(r"(avg|average|mean|median|total|pred[a-z]*|model|confidence|gold|true)_.+")
+_OCCASION = re.compile(
+    r"(.+_)?(round|attempt|trial|version|revision|session|wave|batch|time|date|day|at)(_.+)?"
+)
+_ROWS_COMPARED, _MOST_COMPARED = 50_000, 50
 _PART = re.compile(r"(?i)(^|[\W_])(part|shard|chunk|batch|train|test|valid(ation)?|dev)([\W_\d]|$)|\d{5}")
 
 
@@ -66,6 +82,26 @@ def find_roles(table: InputTable, options: ImportOptions) -> dict[str, str]:
     return {role: roles[role] for role in ROLE_NAMES if role in roles}
 
 
+def check_one_question(table: InputTable, roles: dict[str, str], unused: list[str]) -> None:
+    """Where a column tells a pair's rows apart, they answer different questions, and none is the latest."""
+    columns = [column for column in unused if not _OCCASION.fullmatch(snaked(column))]
+    if not (table.has_header and columns and "value" in roles) or "predicate" in roles:
+        return
+    head, pair = table.head(_ROWS_COMPARED), [roles["user"], roles["item"]]
+    pairs = head.n_unique(pair)
+    if pairs > 0.75 * head.height or head.n_unique([*pair, roles["value"]]) == pairs:
+        return
+    for column in columns[:_MOST_COMPARED]:
+        if 2 * head[column].n_unique() <= head.height and head.n_unique([*pair, column]) > 0.99 * head.height:
+            kinds = some(head[column].drop_nulls().unique(maintain_order=True).to_list())
+            raise InputError(
+                f"{table.name} has a value for each {quoted(column)} ({kinds}), and a project holds one for "
+                "a user and an item.",
+                "Keep the rows of one, or make it a part of the item's id. If the latest row should stand, "
+                f"give --skip-columns {quoted(column)}.",
+            )
+
+
 def _given_roles(table: InputTable, options: ImportOptions) -> dict[str, str]:
     roles: dict[str, str] = {}
     for role in ROLE_NAMES:
@@ -81,12 +117,17 @@ def _given_roles(table: InputTable, options: ImportOptions) -> dict[str, str]:
 
 
 def _by_name(table: InputTable, roles: dict[str, str], free: list[str]) -> None:
+    derived: list[str] = []
     for role in ROLE_NAMES:
         if role not in roles and (named := best_named(free, role)):
             roles[role] = _chosen(table, named, role)
             free.remove(roles[role])
+            if role == "value" and _DERIVED.match(snaked(named[0])):
+                derived = named[:1]
     guessed = _ends_by_guess(table, roles, free)
     free = [column for column in free if column not in guessed.values()]
+    if derived:
+        one_column(table, [*derived, *filter(_says_nothing, free)], "value", "Give --value.")
     by_order = bool(guessed) and len(table.columns) <= 4
     if "value" not in roles and (len(free) == 1 or (free and by_order)) and _may_be_value(table, free[0]):
         guessed["value"] = free[0]
@@ -113,10 +154,16 @@ def _ends_by_guess(table: InputTable, roles: dict[str, str], free: list[str]) ->
     if not unnamed:
         return {}
     unknown = [column for column in free if _says_nothing(column)]
+    if not unknown and len(unnamed) == 2 and not _hinted_at(table, free, "user"):
+        # An `id` beside a text is that text's, and no person's.
+        item = {"item": hinted[0]} if (hinted := _hinted_at(table, free, "item")) else {}
+        return item | ({"user": FILE_NAME} if item and _is_file_each(table) else {})
     if len(unnamed) == 1 and (hinted := _hinted_at(table, free, unnamed[0])):
         return {unnamed[0]: _chosen(table, hinted, unnamed[0])}
     if unnamed == ["user"] and not unknown and _is_file_each(table):
         return {"user": FILE_NAME}
+    if len(unnamed) == 1 and len({column.rstrip("0123456789") for column in unknown}) < len(unknown):
+        return {}  # as q1 and q2 are, in a wide table
     placed = [column for role, column in roles.items() if role != "predicate"]
     order = [column for column in table.columns if column in free or column in placed]
     if len(order) > 4:

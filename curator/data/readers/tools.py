@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -140,27 +141,33 @@ def _applied(table: InputTable, tool: Tool) -> InputTable:
     } | table.roles
     meant = {column for columns in roles.values() for column in columns}
     aside = [column for column in (*table.aside, *_fitting(table.columns, tool.aside)) if column not in meant]
-    for heading, cell in tool.left_out.items():
-        for column in _fitting(table.columns, heading):
-            table = _without_rows(table, column, cell)
+    if marks := {
+        one: cell for heading, cell in tool.left_out.items() for one in _fitting(table.columns, heading)
+    }:
+        table = _without_rows(table, marks, "rejected")
     return replace(table, tool=tool.name, roles=roles, aside=aside, is_wide=tool.is_wide, nouns=tool.nouns)
 
 
-def _without_rows(table: InputTable, column: str, pattern: str) -> InputTable:
+def _without_rows(table: InputTable, marks: Mapping[str, str], why: str) -> InputTable:
+    """Less the rows whose cell under one of these columns fits its pattern."""
+
     def batches() -> Iterator[pl.DataFrame]:
-        marks: list[str] = []
+        found: dict[str, list[str]] = {column: [] for column in marks}
         for batch in table.batches():
-            cells = text_of(batch[column]).str.strip_chars()
-            is_out = cells.str.contains(f"(?i)^(?:{pattern})$").fill_null(False)
-            marks += cells.filter(is_out).to_list()
-            if not is_out.all():
-                yield batch.filter(~is_out)
-        if marks:
-            table.skipped["rejected"] = len(marks)
-            table.warn(
-                f"Left out {count(len(marks), 'rows')} of {table.name} whose {column} is "
-                f"{' or '.join(map(quoted, sorted(set(marks))))}."
-            )
+            for column, pattern in marks.items():
+                cells = text_of(batch[column]).str.strip_chars()
+                is_out = cells.str.contains(f"(?is)^(?:{pattern})$").fill_null(False)
+                found[column] += cells.filter(is_out).to_list()
+                batch = batch.filter(~is_out)
+            if batch.height:
+                yield batch
+        for column, left in found.items():
+            if left:
+                table.skipped[why] = sum(map(len, found.values()))
+                table.warn(
+                    f"Left out {count(len(left), 'rows')} of {table.name} whose {column} is "
+                    f"{' or '.join(map(quoted, sorted(set(left))[:3]))}."
+                )
 
     return replace(table, batches=batches, is_changed=True)
 
@@ -195,6 +202,15 @@ def _by_question(
         batches=lambda: iter([frame.with_columns(pl.Series(LINE, lines))]),
         roles=roles,
     )
+
+
+def _on_one_scale(table: InputTable, options: ImportOptions) -> InputTable:
+    """A dump's values on different scales cannot be pooled, so only those on the commonest are read."""
+    if "scale" not in table.columns:
+        return table
+    sizes = Counter(scale for batch in table.batches() for scale in text_of(batch["scale"]).drop_nulls())
+    others = [pl.escape_regex(scale) for scale, _ in sizes.most_common()[1:]]
+    return _without_rows(table, {"scale": "|".join(others)}, "other_scale") if others else table
 
 
 def _potato(table: InputTable, options: ImportOptions) -> InputTable | None:
@@ -295,7 +311,9 @@ TOOLS = (
     Tool("Mechanical Turk", ["Worker.?Id", r"HIT.?Id|AssignmentStatus|Answer\..*"],
          roles={"user": ["Worker.?Id"], "item": ["Input[._ ].*", "HIT.?Id"], "value": ["Answer[._ ].*"],
                 "time": ["Submit.?Time"]},
-         aside=_TURK, left_out={"Assignment.?Status": "Rejected"}),
+         aside=_TURK, left_out={"Assignment.?Status": "Rejected", "Reject": ".+"}),
+    Tool("Appen", ["_unit_id", "_worker_id"], roles={"user": ["_worker_id"], "item": ["_unit_id"]},
+         aside="_.*|.*_gold(_reason)?", left_out={"_tainted": "true"}),
     Tool("Toloka", ["INPUT[:.].*", "OUTPUT[:.].*"],
          roles={"user": ["ASSIGNMENT.(worker|user)_id"], "item": ["INPUT[:.].*"], "value": ["OUTPUT[:.].*"],
                 "time": ["ASSIGNMENT.submitted", "ASSIGNMENT.started"]},
@@ -304,6 +322,9 @@ TOOLS = (
     Tool("doccano", ["id", "text|data|filename", "label", "(?-i:Comments)"],
          roles={"user": ["user(name)?|annotator", FILE_NAME], "item": ["id"], "value": ["label"]},
          aside="Comments"),
+    Tool("Prodigy", ["_task_hash", "answer"], aside="_.*|options|config", left_out={"answer": "ignore"},
+         roles={"user": ["_annotator_id", "_session_id", FILE_NAME], "item": ["_task_hash"],
+                "value": ["accept", "answer"], "time": ["_timestamp"]}),
     Tool("Argilla", [r".*\.responses", r".*\.responses\.users"], unpack=_argilla_lists,
          roles={"user": [r".*\.responses\.users"], "item": ["id"], "value": [r".*\.responses"]},
          aside=r"status|_server_id|.*\.(status|suggestion.*)", left_out={r".*\.status": "draft|discarded"}),
@@ -318,7 +339,7 @@ TOOLS = (
          aside=".*"),
     Tool("Amazon reviews", ["reviewerID", "asin", "overall"],
          roles={"value": ["overall"], "time": ["unixReviewTime"]}, aside="(?!reviewerID|asin).*"),
-    Tool("Curator", ["user", "item", "source", "line", "task_id", "round"],
+    Tool("Curator", ["user", "item", "source", "line", "task_id", "round"], unpack=_on_one_scale,
          aside="source|line|task_id|round"),
     Tool("Polis", ["comment-id", "voter-id", "vote"], aside="datetime|important"),
     Tool("Polis", ["participant", "n-votes", "n-agree"], is_wide=True, nouns=("voters", "comments"),
@@ -330,12 +351,13 @@ TOOLS = (
                "|total points|quiz feedback|(points|feedback) - .*"),
     Tool("Google Forms", ["timestamp", r".* \[score\]"], is_wide=True,
          aside=r"total score|.* \[(score|feedback)\]"),
+    Tool("PyTerrier", ["qid", "docid", "docno"], aside="docid|query"),
     Tool("TREC", ["q(uery)?[-_]?id|query", "doc([-_]?id|no)", "rel"], roles={"value": ["rel"]}),
     Tool("TREC", row=rf"\S+\t([Qq]?0|(?i:iter))\t\S+\t\d+\t{_NUMBER}\t\S+", aside="Q0|run",
          headings="query,Q0,document,rank,score,run", roles={"value": ["score"]}),
-    Tool("TREC", row=r"\S+\tQ?0\t\S+\t-?\d\d?", aside="iteration",
+    Tool("TREC", row=r"\S+\tQ?0\t\S+\t-?\d\d?(\.0)?", aside="iteration",
          headings="query,iteration,document,relevance"),
-    Tool("TREC", row=rf"\S+\t(Q0|{_NUMBER})\t\S+\t-?\d\d?", file=".*qrel.*", aside="iteration",
+    Tool("TREC", row=rf"\S+\t(Q0|{_NUMBER})\t\S+\t-?\d\d?(\.0)?", file=".*qrel.*", aside="iteration",
          headings="query,iteration,document,relevance"),
     Tool("MovieLens", row=r"\d+\t[^\t]+\t[^\t]*\t\t[^\t]*(\t[01]){19}", aside="video release date",
          headings=f"movie,title,release date,video release date,url,{_GENRES}"),

@@ -197,9 +197,13 @@ def _first_of_each(rows: pl.DataFrame, sort: pl.Expr) -> pl.DataFrame:
 
 
 def _has_twins(spellings: pl.Series) -> bool:
-    """Whether two are the same number, as 1.1 and 1.10 are. Programs write 1 and 1.0 for one value."""
+    """Whether two are the same number, as 1.1 and 1.10 are, or 1.10 stands beside 1.2, as no program writes.
+
+    Programs do write 1 and 1.0 for one value.
+    """
     distinct = spellings.str.replace(r"\.0+$", "").unique()
-    return distinct.cast(pl.Float64).n_unique() < len(distinct)
+    is_uneven = distinct.str.contains(r"\.[1-9]0$").any() and distinct.str.contains(r"\.[1-9]$").any()
+    return is_uneven or distinct.cast(pl.Float64).n_unique() < len(distinct)
 
 
 def _words(cells: pl.Series) -> pl.Series:

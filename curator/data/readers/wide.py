@@ -16,6 +16,7 @@ from curator.data.readers.names import (
     is_numbered_person,
     names_side,
     plain,
+    stem,
 )
 from curator.data.readers.numbers import is_blank, parse_numbers
 from curator.data.readers.options import ImportOptions
@@ -24,6 +25,7 @@ from curator.data.readers.table import LINE, InputTable, text_of
 from curator.errors import InputError
 from curator.text import quoted, some
 
+_CONTENT = ("text", "sentence", "prompt", "url", "filename")
 _PEOPLE = ("email", "emailaddress", "name", "yourname", "fullname")
 _ABOUT_THE_ITEM = re.compile(
     r"(?i)(id|text|title|sentence|prompt|url|file ?name|truth"
@@ -60,7 +62,8 @@ def wide_layout(table: InputTable, options: ImportOptions) -> Layout:
             "Give --user if its rows are users, or --item if they are items.",
         )
     columns = usable_columns(table, options)
-    if id_column := _item_column(table, columns, options):
+    id_column = _item_column(table, columns, options)
+    if id_column or (options.user is None and _people(columns) == columns):
         role, across = (
             "item",
             _people(columns) or [name for name in columns if not _ABOUT_THE_ITEM.fullmatch(name)],
@@ -123,7 +126,8 @@ def _item_column(table: InputTable, columns: list[str], options: ImportOptions) 
         if best_named(others, "user"):
             return None
         return next(iter(best_named(others, "item") or [name for name in others if name == columns[0]]), None)
-    is_item = columns and names_side(columns[0], "items") and not best_named(columns[:50], "user")
+    is_item = columns and (names_side(columns[0], "items") or stem(columns[0]) in _CONTENT)
+    is_item = is_item and not best_named(columns[:50], "user")
     return columns[0] if is_item and table.head(200)[columns[0]].is_unique().all() else None
 
 
