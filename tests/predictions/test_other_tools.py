@@ -68,6 +68,7 @@ def saved(tmp_path):
         columns |= {"word": CLASSES[GUESSED_KINDS], "true": CLASSES[KINDS], "sure": GUESS / 6}
         columns |= {"masked": np.where(IS_TEST, GUESS, -np.inf), "far": 9 - GUESS, "code": GUESSED_KINDS + 1}
         columns |= {"upper": np.char.upper(CLASSES[GUESSED_KINDS]), "gap": 2 * RANKS, "whole": GUESS.round()}
+        columns |= {"liked": (STARS >= 4).astype(int), "back": 7 - RANKS}
         lines = [row.format(**each) for each in cells(where, **columns).iter_rows(named=True)]
         (tmp_path / name).write_text("\n".join([header, *lines]).strip() + "\n")
         return tmp_path / name
@@ -96,6 +97,13 @@ def saved(tmp_path):
         ("user,item,rank,score", "{user},{item},{rank},{whole}", "precision@2"),
         ("user_id:token,item_id:token,score:float", "{user},{item},{sure}", "precision@2"),
         ("", "{user}\t{item}\t{rank}", "precision@2"),
+        ("user,item,predicted_at,n_predictions,svd", "{user},{item},1500000000,{whole},{guess}", "squared"),
+        ("user,item,prediction_id,predictionTime,score", "{user},{item},{gap},{sure},{guess}", "squared"),
+        ("user,item,rank_pred", "{user},{item},{rank}", "precision@2"),
+        ("user,item,distance_score", "{user},{item},{far}", "precision@2"),
+        ("user,item,score", "{user},{item},{back}", "precision@2"),
+        ("user,item,label,score", "{user},{item},{liked},{sure}", "precision@2"),
+        ("qid,docid,docno,rank,score", "{user},1{item},{item},{rank},{guess}", "precision@2"),
         ("", "{user} Q0 {item} {rank} {guess} bm25", "precision@2"),
     ],
 )
@@ -148,6 +156,13 @@ def test_labels_are_found_in_any_letter_case(judge, saved, header, row, by):
         ("", "{user} Q0 {item} {rank} {guess} bm25", None, "stars", "may only order"),
         ("", "{user},{item},{gap}", "precision@2", "stars", "runs like ranks"),
         ("user,item,score", "{user},{item},{rank}", "precision@2", "stars", "runs like ranks"),
+        ("user,item,prediction", "{user},{item},{rank}", "precision@2", "stars", "runs like ranks"),
+        ("user,item,nearness", "{user},{item},{far}", "precision@2", "stars", "runs like ranks"),
+        ("", "{user},{rank},{item}", "precision@2", "stars", "runs like ranks"),
+        ("user,item,rank", "{user},{item},{guess}", "precision@2", "stars", "no whole numbers"),
+        ("user,item,rank", "{user},{item},#{rank}", "precision@2", "stars", "no whole numbers"),
+        ("user,item,clicked", "{user},{item},{liked}", "precision@2", "stars", "the test's own answers"),
+        ("user,item,rating,fold,count", "{user},{item},{star},{kind},{code}", None, "stars", "own answers"),
         ("user,item,rank,score", "{user},{item},{rank},{far}", "precision@2", "stars", "different orders"),
     ],
 )
@@ -169,6 +184,23 @@ def test_a_column_can_be_named(judge, saved):
     )
     with pytest.raises(InputError, match="no column 'als'"):
         judge(f"{path}:als")
+
+
+def test_shuffled_ranks_are_not_taken_for_scores(judge, tmp_path):
+    ranks = cells(score=RANKS).sort("item")
+    ranks.write_csv(path := tmp_path / "m.csv")
+    with pytest.raises(InputError, match="runs like ranks"):
+        judge(path, "precision@2")
+    with pytest.raises(InputError, match="like a list of items or their ranks"):
+        judge(ranks.pivot("item", index="user"), "precision@2")
+    assert judge(f"{path}:score", "precision@2") < RIGHT["precision@2"]
+
+
+def test_a_test_whose_labels_are_spelled_another_way_is_refused():
+    project, model = project_of(value=CLASSES[KINDS]), cells(prediction=CLASSES[GUESSED_KINDS])
+    for answers in (KINDS, CLASSES.astype("U1")[KINDS]):
+        with pytest.raises(InputError, match="no class in common"):
+            project.verdict(model, test=cells(value=answers), design="uniform")
 
 
 def test_a_stray_label_of_a_model_that_knows_every_class_is_wrong(judge):
@@ -195,6 +227,7 @@ def test_lists_in_one_cell_and_nested_runs_are_read(judge, tmp_path):
     lists.select("user", items="item").write_ndjson(tmp_path / "lists.jsonl")
     run = {user: dict(zip(items, scores, strict=True)) for user, items, scores in lists.rows()}
     (tmp_path / "run.json").write_text(json.dumps(run, indent=1))
+    (tmp_path / "best.json").write_text(json.dumps({user: list(own) for user, own in run.items()}))
     for path in tmp_path.iterdir():
         assert judge(path, "precision@2") == pytest.approx(RIGHT["precision@2"]), path
 

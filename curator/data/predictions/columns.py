@@ -4,6 +4,7 @@ A heading says what a column may be, and the data say what it cannot be. If two 
 is asked. No column is taken by its place.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,11 +17,17 @@ from curator.compute.graph.sample import SIDES, Floats, Ints
 from curator.data.predictions.cells import CellIds, found_in
 from curator.data.predictions.losses import loss_help
 from curator.data.predictions.measures import Measure
-from curator.data.predictions.models import TablePredictor, check_not_lists, places_by_number
+from curator.data.predictions.models import (
+    TablePredictor,
+    check_not_lists,
+    lists_refusal,
+    may_be_items,
+    places_by_number,
+)
 from curator.data.predictions.tables import Meaning, Scored, hinted, meaning_of, read_cells, scored_values
 from curator.data.predictions.values import as_numbers, is_word
 from curator.data.readers.formats import is_path
-from curator.data.readers.names import ROLES, first_named, is_index
+from curator.data.readers.names import ROLES, WEAK, first_named, is_index, snaked, stem
 from curator.data.readers.numbers import is_blank
 from curator.data.readers.observations import open_source
 from curator.data.readers.options import ImportOptions
@@ -37,6 +44,8 @@ _NUMBER = r"(?i)^([-+−]?([\d.,]+(e[-+]?\d+)?|inf|infinity)|true|false)$"
 _AS_LISTS = f"`verdict` and `plan test` judge lists, with --loss {loss_help('lists', planned=True)}."
 _HEAD, _WIDEST_LONG = 200, 5
 _FEWEST_IN_RUNS = 4
+_LOWEST_BEST = ("rank", "distance")
+_BOOKKEEPING = r"(.+_)?(id|at|time|date|timestamp|ms|version|fold|split|seed|epoch)|(n|num)_.+"
 _BETWEEN_ITEMS = r"[^\s,;|\[\]'\"]+"
 
 
@@ -48,36 +57,47 @@ class Listed:
     keys: Ints
     values: Floats
 
-    def equals(self, truth: Truth | None) -> bool:
+    def equals(self, truth: Truth | None, measure: Measure) -> bool:
+        """The test's answers, or what the loss makes of them, such as 1 for relevant."""
         if truth is None:
             return False
-        is_answered = ~np.isnan(truth[1])
-        keys, values = truth[0][is_answered], truth[1][is_answered]
-        order = np.argsort(keys)
-        places, is_there = found_in(self.keys, keys[order])
-        return bool(is_there.any() and (values[order][places[is_there]] == self.values[is_there]).all())
+        order = np.argsort(truth[0])
+        order = order[~np.isnan(truth[1][order])]
+        places, is_there = found_in(self.keys, truth[0][order])
+        answers, own = truth[1][order][places[is_there]], self.values[is_there]
+        is_relevance = len(own) and np.ptp(own) and (measure.truths(answers) == own).all()
+        return bool(is_relevance or (len(own) and (answers == own).all()))
 
     @cached_property
-    def steps(self) -> tuple[Floats, Floats] | None:
-        """If all are whole: the steps between each user's values, in the file's order and in rising order."""
-        if (self.values % 1).any() or is_word(self.values).any():
-            return None
+    def steps(self) -> tuple[Floats, Floats]:
+        """Between each user's values, in the file's order and in rising order. NaN if they are too few."""
         users = self.scored.rows.users
         as_listed, rising = np.argsort(users, kind="stable"), np.lexsort((self.values, users))
         is_inner = np.diff(users[rising]) == 0
         if is_inner.sum() < _FEWEST_IN_RUNS:
-            return None
+            return np.full(1, np.nan), np.full(1, np.nan)
         return np.diff(self.values[as_listed])[is_inner], np.diff(self.values[rising])[is_inner]
 
-    @property
-    def counts_up(self) -> bool:
-        """Whether each user's values run 1, 2, 3 down the file."""
-        return self.steps is not None and bool((self.steps[0] == 1).all()) and self.values.min() in (0, 1)
+    @cached_property
+    def is_whole(self) -> bool:
+        return not ((self.values % 1).any() or is_word(self.values).any())
 
     @property
-    def may_be_ranks(self) -> bool:
-        """Such a run, if it was shuffled or has lost some rows."""
-        return self.steps is not None and bool((self.steps[0] > 0).all() or (self.steps[1] == 1).all())
+    def is_run(self) -> bool:
+        """Whether each user's values are 1, 2, 3 in some order."""
+        return self.is_whole and self.values.min() in (0, 1) and bool((self.steps[1] == 1).all())
+
+    @property
+    def rises(self) -> bool:
+        return bool((self.steps[0] > 0).all())
+
+    @property
+    def falls(self) -> bool:
+        return bool((self.steps[0] < 0).all())
+
+    def is_list(self, cells: CellIds) -> bool:
+        """Whether each user's values all differ, and could be items or their places."""
+        return self.is_whole and bool((self.steps[1] > 0).all()) and may_be_items(self.values, cells)
 
 
 class PredictionTable:
@@ -87,7 +107,7 @@ class PredictionTable:
         self, source: Any, column: str | None, cells: CellIds, check: Callable[[], None], wide: bool = False
     ) -> None:
         self._cells, self._check, self._notes = cells, check, list[str]()
-        self._is_file, self._columns = is_path(source), dict[str | None, Listed]()
+        self._columns = dict[str | None, Listed]()
         with hinted("user,item,prediction", " A matrix needs the items' ids as its header."):
             self._source = _unpacked_lists(source, cells.ids["items"]) if column is None else source
             self._is_wide = wide or (column is None and _is_wide(self._source, cells.ids["items"]))
@@ -95,6 +115,7 @@ class PredictionTable:
             self._ids = {} if self._is_wide else _id_columns(self._table, column)
         self._named = None if column is None else self._table.column(column, "--predictions")
         self._head = self._table.head(_HEAD)
+        self._can_be_named = is_path(self._source) and self._table.has_header
 
     def words(self) -> Floats:
         """The labels that it predicts, if any, for a project that has no values to tell them by."""
@@ -107,7 +128,7 @@ class PredictionTable:
     def model(self, name: str, measure: Measure, truth: Truth | None) -> TablePredictor:
         if self._is_wide:
             listed = self._read(None, measure.scale.has_words)
-            self._check_matrix(name, listed)
+            self._check_matrix(name, listed, measure)
         else:
             listed = self._predictions(measure, truth)
         return _model(name, self._cells, measure, listed, self._notes)
@@ -115,20 +136,23 @@ class PredictionTable:
     def _predictions(self, measure: Measure, truth: Truth | None) -> Listed:
         column = self._named or self._chosen(measure, truth)
         meaning, listed = self._meaning(column), self._read(column, measure.scale.has_words)
-        is_sure = meaning == "prediction" or (self._named is not None and self._table.has_header)
-        if not is_sure and listed.equals(truth):
+        is_named = self._named is not None and self._table.has_header
+        is_sure = meaning == "prediction" or is_named
+        if not is_sure and listed.equals(truth, measure):
             raise InputError(
                 f"{self._place(column)} holds the test's own answers, which are no prediction.",
                 f"Give the model's output. If it truly is that good, {self._naming(column)}.",
             )
-        if meaning == "rank" or (not is_sure and self._are_ranks(column, listed, measure)):
+        if meaning in _LOWEST_BEST if is_named else self._is_lowest_best(column, listed, measure):
             if measure.loss.judges != "lists":
                 raise InputError(
                     f"{self._place(column)} holds ranks, which order the items and predict no value.",
                     f"{_AS_LISTS} Or give the model's predicted values.",
                 )
-            return replace(listed, values=-listed.values)
-        ranks = [] if is_sure else [each for each in self._candidates() if self._meaning(each) == "rank"]
+            return replace(listed, values=np.where(is_word(listed.values), listed.values, -listed.values))
+        ranks = (
+            [] if is_sure else [each for each in self._candidates() if self._meaning(each) in _LOWEST_BEST]
+        )
         if measure.loss.judges == "lists":
             return self._in_order(column, ranks[0]) if ranks else listed
         if not is_sure and meaning != "value" and (ranks or _is_off_scale(listed.values, measure)):
@@ -174,12 +198,14 @@ class PredictionTable:
         keep(lambda each: judges != "classes" or meaning(each) != "score")
         if measure.scale.has_words:
             keep(lambda each: meaning(each) == "value" or self._holds_a_class(each, measure.scale.levels))
+        keep(lambda each: stem(each) not in WEAK)
         keep(lambda each: not self._is_truth(each, measure, truth))
         if "score" in map(meaning, columns):
-            keep(lambda each: meaning(each) != "rank")
+            keep(lambda each: meaning(each) not in _LOWEST_BEST)
             keep(lambda each: bool(meaning(each)) or self._head[each].n_unique() > 1)
         elif judges == "lists":
             keep(lambda each: meaning(each) == "rank")
+            keep(lambda each: meaning(each) == "distance")
         return columns
 
     def _candidates(self) -> list[str]:
@@ -190,24 +216,41 @@ class PredictionTable:
             for column in table.columns
             if column not in (*self._ids.values(), *table.aside)
             and self._meaning(column) not in ("truth", "propensity", "spread")
-            and (self._meaning(column) or not _is_bookkeeping(table, column, self._head[column]))
+            and not (table.has_header and (is_index(column) or re.fullmatch(_BOOKKEEPING, snaked(column))))
+            and (self._meaning(column) or not _is_time_or_empty(table, column, self._head[column]))
         ]
 
     def _is_truth(self, column: str, measure: Measure, truth: Truth | None) -> bool:
-        if truth is None or self._meaning(column) == "rank":
+        if truth is None or self._meaning(column) in _LOWEST_BEST:
             return False
-        return self._read(column, measure.scale.has_words).equals(truth)
+        return self._read(column, measure.scale.has_words).equals(truth, measure)
 
-    def _are_ranks(self, column: str, listed: Listed, measure: Measure) -> bool:
-        """Under a heading that does not say so."""
-        meaning = self._meaning(column)
-        if listed.counts_up and meaning is None:
+    def _is_lowest_best(self, column: str, listed: Listed, measure: Measure) -> bool:
+        """The heading says which end is the best, unless the values say otherwise."""
+        meaning, counts_up = self._meaning(column), listed.is_run and listed.rises
+        if counts_up and meaning is None:
             self._notes.append(f"Each user's values in {self._table.name} run 1, 2, 3: read as ranks.")
             return True
-        if listed.counts_up or (meaning is None and measure.loss.judges == "lists" and listed.may_be_ranks):
+        if meaning == "distance" or (meaning == "rank" and (listed.is_whole or listed.rises)):
+            return True
+        if meaning == "prediction" and not self._can_be_named:
+            return False
+        if measure.loss.judges != "lists":
+            is_doubtful = meaning == "rank" or (counts_up and meaning != "prediction")
+        elif meaning is None:
+            is_doubtful = listed.rises or listed.is_run or (listed.is_list(self._cells) and not listed.falls)
+        else:
+            is_doubtful = meaning == "rank" or (listed.is_run and not listed.falls)
+        if is_doubtful:
+            looks = (
+                "is headed as ranks, but holds no whole numbers"
+                if meaning == "rank"
+                else "runs like ranks for each user"
+            )
+            if_not = "head it `score`" if meaning == "rank" else self._naming(column)
             raise InputError(
-                f"{self._place(column)} runs like ranks for each user: 1, 2, 3. Is the lowest the best?",
-                "Head it `rank` if so, and `prediction` if not.",
+                f"{self._place(column)} {looks}. Is the lowest the best?",
+                f"If so, head it `{'rank' if listed.is_whole else 'distance'}`. If not, {if_not}.",
             )
         return False
 
@@ -227,8 +270,10 @@ class PredictionTable:
         is_later = (own[1:] != own[:-1]) | (np.diff(scores.values[order]) != 0)
         return replace(scores, values=-np.r_[0.0, is_later.cumsum()][np.argsort(order)])
 
-    def _check_matrix(self, name: str, listed: Listed) -> None:
+    def _check_matrix(self, name: str, listed: Listed, measure: Measure) -> None:
         width = len(listed.scored.rows.item_ids)
+        if measure.loss.judges == "lists" and listed.is_list(self._cells):
+            raise lists_refusal(name)
         if len(listed.values) == width * len(listed.scored.rows.user_ids):
             check_not_lists(name, listed.values.reshape(-1, width)[:_HEAD], self._cells)
 
@@ -264,7 +309,7 @@ class PredictionTable:
         return f"Column {quoted(column) if self._table.has_header else column} of {self._table.name}"
 
     def _naming(self, column: str) -> str:
-        if self._is_file and self._table.has_header:
+        if self._can_be_named:
             return f"name the column: --predictions {self._source}:{column}"
         return "head the column `prediction`"
 
@@ -278,9 +323,8 @@ def _id_columns(table: InputTable, named: str | None) -> dict[str, str]:
     return {role: roles[role] for role in ("user", "item", "predicate") if role in roles}
 
 
-def _is_bookkeeping(table: InputTable, column: str, cells: pl.Series) -> bool:
-    """Row numbers, times, and columns that are empty."""
-    if table.has_header and (is_index(column) or first_named([column], (*ROLES["time"], "id"))):
+def _is_time_or_empty(table: InputTable, column: str, cells: pl.Series) -> bool:
+    if table.has_header and first_named([column], ROLES["time"]):
         return True
     is_time = cells.str.contains(r"^(1\d{9}(\d{3})?(\.\d*)?$|\d{4}-\d\d-\d\d)").all()
     return not cells.count() or bool(is_time)

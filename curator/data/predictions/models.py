@@ -220,13 +220,22 @@ def check_not_lists(name: str, rows: Floats, cells: CellIds) -> None:
     """What `argsort`, or implicit's `recommend`, gives has the shape of a matrix of scores."""
     if rows.shape[1] < 3 or rows.size < _FEWEST_CELLS or not np.isfinite(rows).all():
         return
+    if np.diff(np.sort(rows)).all() and may_be_items(rows, cells):
+        raise lists_refusal(name)
+
+
+def may_be_items(values: Floats, cells: CellIds) -> bool:
+    """Whether each is an item's id, or a place among the items."""
     ids = cells.ids["items"].cast(pl.Int64, strict=False).drop_nulls().to_numpy()
-    if np.diff(np.sort(rows)).all() and np.isin(rows, np.r_[ids, : cells.shape[1] + 1]).all():
-        raise InputError(
-            f"Each row of {name} holds whole numbers that all differ, like a list of items or their ranks.",
-            "Give a list as a table of user, item and rank. If they are scores, head them `prediction` in "
-            "such a table.",
-        )
+    return bool(np.isin(values, np.r_[ids, : cells.shape[1] + 1]).all())
+
+
+def lists_refusal(name: str) -> InputError:
+    return InputError(
+        f"Each row of {name} holds whole numbers that all differ, like a list of items or their ranks.",
+        "Give a list as a table of user, item and rank. If they are scores, head them `prediction` in "
+        "such a table.",
+    )
 
 
 def _is_matrix(source: Any) -> bool:

@@ -104,6 +104,8 @@ def _with_labels_checked(
     labels = labels[~np.isnan(labels)]
     is_stranger = _strangers(labels, scale)
     if not is_stranger.any():
+        if truth is not None and scale.has_words:
+            _check_shared(model.name, np.unique(labels), np.unique(truth[1][~np.isnan(truth[1])]))
         return model
     share, first = is_stranger.mean(), quoted(min(map(spelling, np.unique(labels[is_stranger]))))
     uses_every_class = np.isin(scale.levels, labels).all()
@@ -116,6 +118,15 @@ def _with_labels_checked(
         )
     note = f"{percent(share)} of the labels of {model.name}, such as {first}, are none of the classes."
     return replace(model, notes=(*model.notes, note))
+
+
+def _check_shared(name: str, labels: Floats, answers: Floats) -> None:
+    if min(len(labels), len(answers)) > 1 and not np.isin(labels, answers).any():
+        ours, theirs = (some(sorted(map(spelling, each)), 8) for each in (labels, answers))
+        raise InputError(
+            f"The labels of {name} ({ours}) and the test's answers ({theirs}) have no class in common.",
+            "Spell both as the data does, in any letter case.",
+        )
 
 
 def _strangers(labels: Floats, scale: ValueRange) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 from curator.compute.graph.sample import Floats, Kind
 from curator.data.predictions.losses import Loss
 from curator.data.predictions.values import with_words
-from curator.data.readers.names import ROLES, first_named, untyped
+from curator.data.readers.names import ROLES, first_named, snaked
 from curator.data.readers.observations import Observations, open_source, read_observations
 from curator.data.readers.options import ImportOptions
 from curator.data.readers.table import InputTable
@@ -20,15 +20,16 @@ from curator.errors import InputError
 MAX_ROWS = 20_000_000
 
 # A `score` orders cells and may be on any scale. A `value`, such as `rating`, may be true or predicted.
-Meaning = Literal["truth", "propensity", "spread", "rank", "prediction", "score", "value"]
+Meaning = Literal["truth", "propensity", "spread", "rank", "distance", "prediction", "score", "value"]
 _VALUE = "(values?|ratings?|votes?|stars|labels?|class|answer|response|grade|relevance|target|y)"
 _TRUE = "(y?true|truth|actual|observed|gold|gt|real|r_?ui)"
 # The first row that matches a heading, written in lower case with _ between its words, gives its meaning.
 _HEADINGS: dict[Meaning, str] = {
     "truth": rf"({_VALUE}_|col_|ground_?)?{_TRUE}(_{_VALUE}|_score)?",
     "propensity": r"propensit(y|ies)(_?score)?|p_?score",
-    "spread": r"(.+_)?(std|sd|se|var|variance|lower|upper|err|error|residual|loss|correct)(_.+)?",
-    "rank": r"(.+_)?(ranks?|ranking|rnk|position|order|distances?|dist)",
+    "spread": r"(.+_)?(std|sd|se|var|variance|lower|upper|err|error|residual|diff|loss|correct)(_.+)?",
+    "rank": r"(.+_)?(ranks?|ranking|rnk|position|order)(_pred[a-z]*)?",
+    "distance": r"(.+_)?(distances?|dist|l2)(_score)?",
     "prediction": r"(.+_)?(y?preds?|predict[a-z]*|predrating|est|estimated?|y?hat|forecast)(_.+)?",
     "score": r"(.+_)?(scores?|probs?|proba|probabilit(y|ies)|confidence|logits?|similarity)(_.+)?",
     "value": rf"(.+_)?{_VALUE}",
@@ -36,8 +37,7 @@ _HEADINGS: dict[Meaning, str] = {
 
 
 def meaning_of(heading: str) -> Meaning | None:
-    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", untyped(heading)).casefold())
-    return next((each for each, known in _HEADINGS.items() if re.fullmatch(known, "_".join(words))), None)
+    return next((each for each, known in _HEADINGS.items() if re.fullmatch(known, snaked(heading))), None)
 
 
 @dataclass(frozen=True, eq=False)
