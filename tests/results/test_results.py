@@ -35,6 +35,12 @@ def survey(rng, values, chances, sizes=(6, 25, 150), items=40, name="club"):
     return project
 
 
+def test_labels_that_differ_in_letter_case_are_one():
+    labels = ["Cat", "cat", "cat", "dog", "dog", "dog", "CAT"]
+    found = project_of([(f"w{n}", "x", label) for n, label in enumerate(labels)]).results().items
+    assert found.select("result", "share:cat").row(0) == ("cat", pytest.approx(4 / 7))
+
+
 def test_means_follow_the_latest_answers_and_leave_out_the_excluded(cli):
     Path("a.csv").write_text("user,item,value\na,007,1\nb,007,4\na,007,2\nc,7,5\nspam,7,1\nspam,=x,1\n")
     Path("t.csv").write_text("item,title\n007,=1+1\n")

@@ -86,6 +86,7 @@ def load_answers(snapshot: Snapshot, only: str | None = None, scale_number: int 
     rows, scale, uses = _on_one_scale(
         rows, by_wording, scale_number, 2 if snapshot.graph.is_undirected else 1
     )
+    rows, scale = _spelled_alike(rows, scale)
     choices = _choices(scale, rows)
     places = {choice.value: place for place, choice in enumerate(choices)}
     by_number, by_word = (
@@ -136,6 +137,16 @@ def _on_one_scale(
         listed = "; ".join(f"{use.number} ({use.scale})" for use in uses)
         raise InputError(f"There are no answers on scale number {number}.", f"There are some on: {listed}.")
     return rows.filter(own == chosen), scales[chosen if uses else 0], uses
+
+
+def _spelled_alike(rows: pl.DataFrame, scale: Scale) -> tuple[pl.DataFrame, Scale]:
+    """Words that differ only in letter case are one, spelled as on the scale, and as most wrote it."""
+    given = rows["word"].drop_nulls().value_counts().sort("count", "word")["word"]
+    offered = {value for value in scale.values if isinstance(value, str)}
+    usual = {folded(word): word for word in sorted(given, key=offered.__contains__)}
+    others = {word: usual[folded(word)] for word in given if usual[folded(word)] != word}
+    choices = tuple(choice for choice in scale.choices if choice.value not in others)
+    return rows.with_columns(pl.col("word").replace(others)), replace(scale, choices=choices)
 
 
 def _choices(scale: Scale, rows: pl.DataFrame) -> tuple[Choice, ...]:
