@@ -1,6 +1,6 @@
 """How many labels name the best classifier, how often is a wrong one named, and what do judges save?
 
-    CURATOR_DATA=FOLDER python -m benchmarks.verdict_races [labels] [hard] [judges] [size] [--races N]
+    CURATOR_DATA=FOLDER python -m benchmarks.verdict_races [STUDY...] [--races N]
 
 The races run on plain arrays, through the planner's aim and the verdict's rule. `judges` also runs
 ppi-python, if it is installed.
@@ -11,7 +11,6 @@ import os
 import resource
 import tempfile
 import time
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -19,57 +18,32 @@ import polars as pl
 
 from curator import Project
 from curator.compute.sampling.design import SampleDesign
-from curator.compute.sampling.looks import Look, LookRecord, due_in_race
-from curator.compute.sampling.races import Classifiers, PoolDraws, round_size
 from curator.data.predictions.measures import measure_named
 from curator.data.predictions.values import ValueRange
 from curator.findings.risk.parts import Parts
-from curator.findings.verdict.estimator import Estimator, ScoredCells, of_classifiers
-from curator.findings.verdict.figures import Judge
-from curator.planning.objectives.random_test.aim import pool_chances
+from curator.findings.verdict.estimator import Estimator, ScoredCells
+from curator.findings.verdict.rehearsal import play
 
 DATA = Path(os.environ.get("CURATOR_DATA", "."))
+POOLS = "qnli", "cola", "emotion", "drift"
 
 
-@dataclass
-class Race:
-    labels: int
-    best: int | None
-    leaders: list[int]  # after each round
+def race(classes, truth, random, tolerance=0.01, **how):
+    accuracy = measure_named("accuracy", ValueRange.of(truth), None, "bipartite")
+    return play(classes, truth, accuracy, tolerance, random, **how)
 
 
-def race(classes, truth, random, tolerance=0.01, response=1.0, is_aimed=True):
-    """Tasks with no answer expire before the next round."""
-    models, items = classes.shape
-    measure = measure_named("accuracy", ValueRange.of(truth), None, "bipartite")
-    names, numbers, everything = list(map(str, range(models))), np.arange(models), np.ones(items, bool)
-    labelled_in, chances, shares = np.full(items, -1), [], []
-    history, draws, leaders = LookRecord(()), None, []
-    while (is_free := labelled_in < 0).any():
-        tasks = min(round_size(items - is_free.sum()), is_free.sum())
-        heard = truth[draws.places] if draws else None
-        aimed = pool_chances(classes, measure, draws, heard, tolerance, is_free, tasks) if is_aimed else None
-        chances.append(aimed if is_aimed else np.full(items, tasks / is_free.sum()))
-        order = random.permutation(np.flatnonzero(is_free))
-        ends = np.cumsum(chances[-1][order])
-        asked = order[np.searchsorted(ends, np.arange(random.random(), ends[-1]))]
-        answered = random.random(len(asked)) < response
-        labelled_in[asked[answered]] = len(shares)
-        shares.append(answered.mean())
-        places = np.flatnonzero(labelled_in >= 0)
-        draws = PoolDraws(
-            np.array(chances), np.array(shares), np.ones(len(shares)), places, labelled_in[places]
-        )
-        design = SampleDesign.simple(places, places, draws.labelled(places))
-        estimator = Classifiers(classes, draws.labelled())
-        found = of_classifiers(estimator, places, truth[places], (design, design), everything, numbers >= 0)
-        history = history.then(Look(len(places), due_in_race(len(places)), 0 if history.looks else models))
-        judge = Judge(names, names, numbers, numbers < 0, measure, 0.95, history, 0 * numbers, tolerance)
-        figures = judge.figures(found, room=items)
-        leaders.append(int(figures["contenders"][0]))
-        if figures["best"] is not None:
-            return Race(len(places), int(figures["best"]), leaders)
-    return Race(items, None, leaders)
+def evenly(*given):
+    *_, is_free, tasks = given
+    return np.full(len(is_free), tasks / is_free.sum())
+
+
+def public_pool(name):
+    classes, truth = (
+        pl.read_csv(DATA / "model-predictions" / f"{name}-{part}.csv.gz").drop("item").to_numpy().T
+        for part in ("predictions", "truth")
+    )
+    return np.ascontiguousarray(classes, float), truth[0].astype(float)
 
 
 def hard_pool(items=3000, rivals=20, behind=0.0104):
@@ -86,21 +60,11 @@ def hard_pool(items=3000, rivals=20, behind=0.0104):
 
 def labels(races):
     print(f"{'':10} {'aimed':>6} {'uniform':>8} {'wrong':>6}   leader is the best after 50, 100, 200")
-    for name in ("qnli", "cola", "emotion", "drift"):
-        classes, truth = (
-            pl.read_csv(DATA / "model-predictions" / f"{name}-{part}.csv.gz")
-            .drop("item")
-            .to_numpy()
-            .T.astype(float)
-            for part in ("predictions", "truth")
-        )
-        classes, accuracies, random = (
-            np.ascontiguousarray(classes),
-            (classes == truth).mean(axis=1),
-            np.random.default_rng(0),
-        )
-        aimed = [race(classes, truth[0], random) for _ in range(races or 100)]
-        uniform = [race(classes, truth[0], random, is_aimed=False) for _ in range((races or 100) // 5)]
+    for name in POOLS:
+        (classes, truth), random = public_pool(name), np.random.default_rng(0)
+        accuracies = (classes == truth).mean(axis=1)
+        aimed = [race(classes, truth, random) for _ in range(races or 100)]
+        uniform = [race(classes, truth, random, aim=evenly) for _ in range((races or 100) // 5)]
         wrong = sum(accuracies[each.best] < accuracies.max() - 0.01 for each in aimed)
         leads = [
             np.mean([each.leaders[: turn + 1][-1] == accuracies.argmax() for each in aimed])
@@ -111,6 +75,14 @@ def labels(races):
             "{:10} {:6.0f} {:8.0f} {:6}   {:.2f}, {:.2f}, {:.2f}".format(name, *medians, wrong, *leads),
             flush=True,
         )
+
+
+def forecast(races):
+    """What `simulate` says before any label."""
+    for name in POOLS:
+        table, project = pl.read_csv(DATA / "model-predictions" / f"{name}-predictions.csv.gz"), Project()
+        project.attributes(table.select("item"), "items", id="item")
+        print(name, project.simulate(predictions=table, tolerance=0.01, runs=races).tasks, flush=True)
 
 
 def hard(races):
@@ -195,7 +167,7 @@ def size(_, models=500, items=100_000):
 
 
 def main():
-    studies = {study.__name__: study for study in (labels, hard, judges, size)}
+    studies = {study.__name__: study for study in (labels, forecast, hard, judges, size)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", help=", ".join(studies))
     parser.add_argument("--races", type=int)

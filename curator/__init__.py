@@ -32,6 +32,7 @@ _LATE = {
     "PlanOptions": "planning.options",
     "Preview": "data.reports",
     "Project": "project",
+    "RaceRehearsal": "findings.verdict.rehearsal",
     "RankLimit": "findings.rank",
     "Rehearsal": "campaign.rehearsal.simulation",
     "Report": "findings.report.document",
@@ -70,6 +71,7 @@ if TYPE_CHECKING:
     from curator.findings.report.document import Report as Report
     from curator.findings.results.result import ItemResults as ItemResults
     from curator.findings.risk.evaluation import Evaluation as Evaluation
+    from curator.findings.verdict.rehearsal import RaceRehearsal as RaceRehearsal
     from curator.findings.verdict.result import ModelVerdict as ModelVerdict
     from curator.planning.curve import Curve as Curve
     from curator.planning.explanation import Explanation as Explanation

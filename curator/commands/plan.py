@@ -19,6 +19,7 @@ from curator.options import (
     Rank,
     RankNumber,
     declared,
+    flag,
     with_checked_options,
 )
 from curator.output.blocks import Block, Sentence
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from curator.campaign.rehearsal.simulation import Rehearsal
+    from curator.findings.verdict.rehearsal import RaceRehearsal
     from curator.planning.curve import Curve
     from curator.planning.explanation import Explanation
     from curator.planning.plan import Plan
@@ -44,6 +46,7 @@ if TYPE_CHECKING:
     from curator.planning.task_list import PlanCheck
 
 EXPLAINING_EFFORT = {"time_limit": 10, "rounds": 4}
+OF_A_RACE = ("predictions", "tolerance", "budget", "response_rate", "runs", "seed")
 
 LimitsFile = Annotated[
     str | Path | None,
@@ -206,23 +209,29 @@ class PlanCommands(ProjectBase):
         progress: OnProgress | None = None,
         stop: StopSignal | None = None,
         **options: Unpack[RehearsalOptions],
-    ) -> "Rehearsal":
-        """Rehearse a campaign against simpler ways to spend its budget. Nothing is stored."""
+    ) -> "Rehearsal | RaceRehearsal":
+        """Rehearse a campaign beside simpler ways of asking, or a race of models. Nothing is stored."""
         from curator.campaign.rehearsal.rounds import InRounds, Script
         from curator.campaign.rehearsal.simulation import run_rehearsal
         from curator.campaign.rehearsal.visits import Visiting
         from curator.planning.request import Request
 
-        given: dict[str, Any] = {
-            name: one.default for name, one in declared(RehearsalOptions).items()
-        } | options
+        usual = {name: one.default for name, one in declared(RehearsalOptions).items()}
+        given: dict[str, Any] = usual | options
+        if given["predictions"] is not None or given["tolerance"] is not None:
+            from curator.findings.verdict.rehearsal import rehearse_race
+
+            for name, value in (given | {"rank": rank, "limits": limits}).items():
+                if name not in OF_A_RACE and value != usual.get(name):
+                    raise InputError(f"The rehearsal of a race has no {flag(name)}.", "Leave it out.")
+            return rehearse_race(self._snapshot(), given, progress, stop)
         rounds, runs, taper, truth, live, visitors, stay = (
             given.pop(name) for name in ("rounds", "runs", "taper", "truth", "live", "visitors", "stay")
         )
         if not live and (visitors, stay) != (None, None):
             raise InputError("--visitors and --stay go with --live.", "Add --live, or leave them out.")
         request = Request.of("grow", limits, rank=rank, **given)
-        script = Script(rounds, runs, given["time_limit"], given["seed"], taper, stop)
+        script = Script(rounds, runs or 5, given["time_limit"], given["seed"], taper, stop)
         snapshot = self._snapshot()
         complete = None if truth is None else self._as_project(truth)._snapshot()
         contest = Visiting(visitors, stay) if live else InRounds(rounds)

@@ -144,16 +144,19 @@ class CoreOptions(RankOptions, SpendingOptions, total=False):
         ANSWERS, "For later rounds", "nothing", default=0)]
 
 
-class RandomTestOptions(SpendingOptions, total=False):
+class RaceOptions(TypedDict, total=False):
     predictions: Annotated[Any, Option(
         "FILE...", "The models to compare: a file for each, or one table of items with a column for each.",
         None, "Predictions", "any model")]
-    margin: Annotated[float | None, Interval(gt=0, le=MOST), Option(
-        "M", "In place of a budget: how near to know each difference, as half of its 95% interval.",
-        None, "Margin", "")]
     tolerance: Annotated[float | None, Interval(ge=0, le=MOST), Option(
         "T", "Seek the best model in rounds: one that is shown to be no more than T behind any other.",
         None, "Near enough", "")]
+
+
+class RandomTestOptions(RaceOptions, SpendingOptions, total=False):
+    margin: Annotated[float | None, Interval(gt=0, le=MOST), Option(
+        "M", "In place of a budget: how near to know each difference, as half of its 95% interval.",
+        None, "Margin", "")]
     loss: Annotated[str | None, Option(
         "NAME", f"{loss_help(planned=True)}.",
         None, "Loss", "squared")]
@@ -175,7 +178,7 @@ class SettleOptions(BudgetOptions, LimitOptions, total=False):
         None, "Confidence", "90%", default=0.9)]
 
 
-class RehearsalOptions(TypedDict, total=False):
+class RehearsalOptions(RaceOptions, total=False):
     min_per_user: MinPerUser
     min_per_item: MinPerItem
     budget: Annotated[Amount | None, Option("B", "Tasks asked, over all the rounds.", None, "Budget", "")]
@@ -196,8 +199,9 @@ class RehearsalOptions(TypedDict, total=False):
         "N", "A visit's mean number of tasks, 6 by default; inf for turns.", LIVE)]
     truth: Annotated[Any, Option("FILE", "True values, as a data file or a project.", SCORING, "True values")]
     group: Annotated[str | None, Option("ATTR", "Give the figures for these groups.", SCORING, "Groups")]
-    runs: Annotated[int, Interval(ge=1, le=1000), Option(
-        "N", "How often the whole campaign is played.", SCORING, "Runs", "5", default=5)]
+    runs: Annotated[int | None, Interval(ge=1, le=1000), Option(
+        "N", "How often the whole campaign is played: 5 times by default, and a race up to 40.",
+        SCORING, "Runs", "5")]
     max_per_user: Annotated[Count | Attribute | None, Option(
         "N|ATTR", "The most tasks for one person, in all.", LIMITS, "Most per {user}", "no cap")]
     available: Annotated[Listed, Option("FILE", "The people who can be asked, one id a line.", LIMITS)]
@@ -317,6 +321,12 @@ OBJECTIVES = {
                 "test models, to a margin",
                 "The smallest random test that should tell models that far apart.",
                 "margin",
+            ),
+            Goal(
+                "find the best of many",
+                "Rounds of answers, aimed at the leading models, until one is shown to be best.",
+                "tolerance",
+                ("looks",),
             ),
         ),
         is_random=True,

@@ -3,6 +3,7 @@ import polars as pl
 
 from curator import Project
 from curator_datasets.library import generate
+from tests.verdict.test_pools import TABLE, label, pool_of
 
 
 async def test_a_test_is_planned_and_its_verdict_drawn(use, library, folder):
@@ -40,3 +41,17 @@ async def test_a_test_is_planned_and_its_verdict_drawn(use, library, folder):
         assert "near is better than flat" in user.text and "islands" in user.text
         await user.press("5")
         assert "near.npy; flat.npy" in user.text
+
+
+async def test_a_pool_is_raced_to_a_named_model(use, folder):
+    project = pool_of(folder / "pool.duckdb")
+    TABLE.select("item", "m0", "m1", "m11").write_csv("models.csv")
+    async with use(project.path, (120, 40)) as user:
+        await user.press("9", "t")
+        assert "find the best of many" in user.text
+        await user.fill(predictions="models.csv", tolerance=0.1)
+        await user.press("enter")
+        assert "50 tasks, drawn at random" in user.text
+        label(project, folder)
+        await user.press("6", "9", "m", "enter")
+        assert "m11 is the best of 3 models" in user.text

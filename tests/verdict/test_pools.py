@@ -167,3 +167,19 @@ def test_the_models_are_told_from_other_columns(columns, names):
     project = pool_of(labellers=["1", "2", "3"])
     plan = project.plan("test", predictions={"m": pl.DataFrame({"item": IDS} | columns)})
     assert (plan.details.models, plan.details.loss) == (names, "accuracy")
+
+
+def test_a_rehearsal_foresees_what_a_race_costs(cli, tmp_path):
+    project = pool_of(tmp_path / "p.duckdb")
+    TABLE.write_csv("models.csv")
+    race_of = "simulate", "p.duckdb", "--predictions", "models.csv", "--tolerance", 0.02
+    foreseen = cli(*race_of, "--json").json["tasks"]
+    classes, random = np.array(list(CLASSES.values()), float), np.random.default_rng(0)
+    real = np.median([race(classes, 1.0 * LABELS, random, 0.02).tasks for _ in range(9)])
+    assert foreseen["low"] <= real <= foreseen["high"] < SIZE and project.plans().is_empty()
+    capped = project.simulate(predictions=TABLE, budget=60, response_rate=0.5, runs=5)
+    assert capped.runs["tasks"].max() <= 60 and capped.runs["labels"].max() < 45
+    assert any("Within 60 tasks" in line for line in capped.summary)
+    assert "has no --rank" in cli(*race_of, "--rank", 3, code=2).err
+    with pytest.raises(InputError, match="classifiers on a pool"):
+        project.simulate(predictions=pl.DataFrame({"item": IDS, "a": LABELS / 7, "b": LABELS / 9 + 3}))

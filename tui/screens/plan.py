@@ -116,7 +116,7 @@ class PlanScreen(Page):
 
     def prepare_test(self) -> None:
         self._wants_test = True
-        self.form.fill(goal="test budget")
+        self.form.fill(goal="test budget" if self.view.totals["observations"] else "test tolerance")
         self.action_form()
 
     def action_form(self) -> None:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 Values = dict[str, Any]
 # By a key such as "grow budget", each goal with its objective's name.
 GOALS = {f"{name} {goal.aim}".strip(): (name, goal) for name, one in OBJECTIVES.items() for goal in one.goals}
-AIMS = ("budget", "total_budget", "coverage", "margin")
+AIMS = ("tolerance", "budget", "total_budget", "coverage", "margin")
 IN_SIGHT = (*AIMS, "predictions", "confidence", "response_rate", "max_per_user", "max_people", "group")
 OF_GROUPS = ("group_floor", "worst_first", "min_per_group")
 NOT_FOR_CURVES = ("rank", *AIMS, "later_budget", "pin", "pin_task")
@@ -41,7 +41,7 @@ def _fields(view: "View", rank: int) -> list[Field | str]:
         name: {"when": partial(_applies, name), "default": None} for name in options
     }
     budget = view.first_budget(rank)
-    for name, default in zip(AIMS, (budget, budget, "90%", None), strict=True):
+    for name, default in zip(AIMS, (0.01, budget, budget, "90%", None), strict=True):
         changes[name] |= {"default": default, "required": True}
     changes["group"] |= {"options": [NO_GROUPS], "help": "Show each group's coverage and workload."}
     changes["prefer"] |= {"options": PREFERENCES}
