@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from curator.compute.graph.sample import Floats, Ints
+from curator.data.readers.ids import loosened
 from curator.data.readers.numbers import attribute_numbers, decimal_mark, parse_numbers
 from curator.errors import InputError
 from curator.text import BLANK, quoted
@@ -146,14 +147,18 @@ def _by_label(values: pl.Series) -> Members:
 def _by_parts(values: pl.Series, separator: str) -> Members:
     parts = values.to_frame("label").select(pl.all().str.split(separator, literal=False))
     parts = parts.with_row_index("row").explode("label")
-    return _gather(values, parts.with_columns(_tidy(parts["label"])).unique())
+    return _gather(values, parts.with_columns(_tidy(parts["label"])))
 
 
 def _gather(values: pl.Series, labelled: pl.DataFrame) -> Members:
+    """Spellings that differ as typists do are one group, which the commonest of them names."""
     labelled = labelled.drop_nulls()
     hint = f"Choose a coarser attribute, or put numbers in bins, as in `{values.name}:bins=5`."
     _check_count(labelled["label"].n_unique(), values.name, hint)
-    groups = labelled.group_by("label").agg(pl.col("row").cast(pl.Int64).sort())
+    spellings = labelled.group_by("label").agg("row").sort(-pl.col("row").list.len().cast(pl.Int64), "label")
+    groups = spellings.group_by(loosened(spellings["label"]).alias("loose")).agg(
+        pl.first("label"), pl.col("row").explode().cast(pl.Int64).sort().unique(maintain_order=True)
+    )
     groups = groups.sort(
         _likely_numbers(groups["label"]), pl.col("label").str.to_lowercase(), "label", nulls_last=True
     )

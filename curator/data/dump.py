@@ -24,8 +24,9 @@ from curator.text import count, printable, quoted
 Parts = Mapping[str, pl.DataFrame]
 # RecBole reads through pandas, which takes these for no id at all.
 _MISSING_TO_PANDAS = r"^(#N/A( N/A)?|#NA|-?1\.#(IND|QNAN)|-?NaN|-?nan|<NA>|N/A|NA|NULL|None|n/a|null)$"
-_YES = ("yes", "true", "agree", "like", "1")
-_NOT_YES = ("no", "false", "disagree", "dislike", "pass", "unsure", "0", "-1")
+_YES = ("yes", "y", "true", "agree", "like", "positive", "relevant", "accept", "1")
+_NO = ("no", "n", "false", "disagree", "dislike", "negative", "irrelevant", "not relevant", "reject")
+_NOT_YES = (*_NO, "pass", "unsure", "not sure", "maybe", "neutral", "0", "-1")
 
 Writers = dict[str, Callable[[Path], object]]
 
@@ -127,6 +128,11 @@ def rows_for(format: str, rows: pl.DataFrame, relevant: float | None) -> tuple[p
         is_positive, what = values >= relevant, f"under {relevant:g}"
     elif words.drop_nulls().is_in([*_YES, *_NOT_YES]).all():
         is_positive, what = words.is_in(_YES), "that are no yes"
+    elif len(noes := values.filter(words.is_in(_NO))):
+        raise InputError(
+            f"RecBole would take {quoted(noes[0])} as a positive, and it is not plain which labels are one.",
+            "Give --format csv, and keep the rows that are.",
+        )
     elif values.dtype == pl.String:
         return rows, ["RecBole's ranking models take every row as a positive, whatever its label."]
     elif (values <= 0).any() and (values > 0).any():

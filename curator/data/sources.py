@@ -146,7 +146,7 @@ def _facts(read: Attributes) -> Iterator[str]:
 def _doubt(source: SourceReport) -> str | None:
     """A sign that one class was typed in two ways, or that a third column with no header is not the value."""
     if pair := twins(pl.Series(source.classes, dtype=pl.String)):
-        return f"{source.name} has one class in two spellings, {pair}. Only letter case makes no difference."
+        return f"{source.name} has one class in two spellings, {pair}. Results ignore only letter case."
     if source.header or source.layout != "long" or "value" not in source.columns:
         return None
     column = source.columns["value"]

@@ -113,7 +113,7 @@ def test_the_files_hold_the_parts(cli):
     assert header == "user_id:token\titem_id:token\trating:float\ttimestamp:float"
 
 
-@pytest.mark.parametrize("answers", [(1, 0), (1, -1), ("Yes", "No"), (None, 0)])
+@pytest.mark.parametrize("answers", [(1, 0), (1, -1), ("Yes", "No"), ("relevant", "Irrelevant"), (None, 0)])
 def test_recbole_gets_no_no_as_a_positive(tmp_path, answers, caplog):
     rows = ratings().unique(["user", "item"], maintain_order=True)
     yes, no = (rows.filter(half).select("user", "item") for half in (rows["rating"] > 1, rows["rating"] == 1))
@@ -139,6 +139,9 @@ def test_ratings_reach_recbole_from_the_value_that_is_relevant(tmp_path):
     )
     with pytest.raises(InputError, match="from -2 to 2 as a positive"):
         project_of(ratings().with_columns(pl.col("rating") - 3)).split(2, format="recbole")
+    moods = ratings().with_columns(pl.col("rating").replace_strict({1: "Disagree"}, default="Strongly agree"))
+    with pytest.raises(InputError, match="'Disagree' as a positive"):
+        project_of(moods).split(2, format="recbole")
     with pytest.raises(InputError, match="its own copy"):
         project.dump(tmp_path / "ml-100k", format="recbole")
 

@@ -5,12 +5,14 @@ import random
 
 import networkx as nx
 import numpy as np
+import polars as pl
 import pytest
 import scipy.io
 import scipy.sparse
 import xlsxwriter
 
 from curator import InputError, Project
+from curator.audit.partitions import by_nature
 from curator.data.readers import read_ids, read_table, read_text
 from curator.data.readers.attributes import read_attributes
 
@@ -250,10 +252,11 @@ def test_a_message_shows_one_line_of_a_value_with_nothing_hidden(rows, saved):
 
 
 @pytest.mark.parametrize("other", ["Héron", "héron.", "he\u0301ron", "ｈéron"])
-def test_two_spellings_of_an_id_a_class_or_a_group_get_a_warning(saved, other):
+def test_two_spellings_of_an_id_or_a_class_get_a_warning_and_of_a_group_are_one(saved, other):
     for content in (f"user,item\nhéron,x\n{other},y\n", f"user,item,label\na,x,héron\nb,y,{other}\n"):
         assert "two spellings" in Project().import_(saved(content)).warnings[0]
-    assert "two groups" in read_attributes(saved(f"id,bird\n1,héron\n2,{other}\n"), "items").warnings[0]
+    groups = by_nature(pl.Series([other, "héron", "kite", "héron"]))
+    assert {name: list(rows) for name, rows in groups.items()} == {"héron": [0, 1, 3], "kite": [2]}
 
 
 @pytest.mark.parametrize(("known", "new"), [("007", "7"), ("12", "12.0"), ("Zoë", "Zoe\u0308")])

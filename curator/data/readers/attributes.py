@@ -12,7 +12,7 @@ from curator.compute.graph.sample import Ints
 from curator.data.readers import limits
 from curator.data.readers.formats import open_table
 from curator.data.readers.headers import HeaderHints, row_without, stray_row
-from curator.data.readers.ids import Numbering, id_warnings, too_long, twins
+from curator.data.readers.ids import Numbering, id_warnings, too_long
 from curator.data.readers.lists import id_column
 from curator.data.readers.names import LABELS, ROLES, first_named, is_index, is_known, plain, untyped
 from curator.data.readers.options import ImportOptions
@@ -82,10 +82,6 @@ def read_attributes(
         _as_lists(cells[name], column) for column, name in renamed.items() if name in others and name != title
     ]
     warnings = [*table.warnings, *id_warnings(cells[key], table)]
-    for column in values:
-        kinds = column.drop_nulls().unique(maintain_order=True)
-        if len(kinds) <= _MOST_GROUPS and (pair := twins(kinds)):
-            warnings.append(f"In {table.name}, {quoted(column.name)} has {pair}, which will be two groups.")
     if not table.has_header and (numbered := [column.name for column in values if column.name.isdecimal()]):
         warnings.append(
             f"{table.name} has no header, so attributes are named by their place: {some(numbered)}. "

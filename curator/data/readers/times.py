@@ -15,6 +15,12 @@ from curator.text import quoted
 TIME = np.dtype("datetime64[us]")
 _NUMERIC_DATE = r"^(\d{1,2})([-/.])(\d{1,2})[-/.](\d{4}|\d{2})\b"
 _HINT = "Mend it, or give --time-format as in '%d/%m/%Y', or leave the column out with --skip-columns."
+# Hours east of UTC. Mechanical Turk writes PST or PDT. Names that stand for several zones are left out.
+_ZONES = {
+    "PST": -8, "PDT": -7, "MST": -7, "MDT": -6, "CDT": -5, "EST": -5, "EDT": -4, "CET": 1, "CEST": 2,
+    "EET": 2, "EEST": 3, "MSK": 3, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11,
+}  # fmt: skip
+_OFFSETS = {name: 3600 * hours for name, hours in _ZONES.items()}
 _LAST_MICROSECOND = 253_402_300_799_999_999  # of the year 9999
 _SECOND, _SPREADSHEET_EPOCH = np.timedelta64(1, "s"), np.datetime64("1899-12-30", "us")
 
@@ -181,7 +187,7 @@ def _read_one(text: str, day_first: bool) -> np.datetime64:
     try:
         with warnings.catch_warnings(action="ignore"):  # A zone's name that is not known is left out.
             day_first = day_first and not re.match(r"\d{4}", text)
-            time = parser.parse(text, dayfirst=day_first, default=datetime(1970, 1, 1))
+            time = parser.parse(text, dayfirst=day_first, default=datetime(1970, 1, 1), tzinfos=_OFFSETS)
         return np.datetime64(time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time, "us")
     except (ValueError, OverflowError):
         return np.datetime64("NaT")

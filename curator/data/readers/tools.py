@@ -340,7 +340,7 @@ TOOLS = (
     Tool("Amazon reviews", ["reviewerID", "asin", "overall"],
          roles={"value": ["overall"], "time": ["unixReviewTime"]}, aside="(?!reviewerID|asin).*"),
     Tool("Curator", ["user", "item", "source", "line", "task_id", "round"], unpack=_on_one_scale,
-         aside="source|line|task_id|round"),
+         aside="scale|source|line|task_id|round"),
     Tool("Polis", ["comment-id", "voter-id", "vote"], aside="datetime|important"),
     Tool("Polis", ["participant", "n-votes", "n-agree"], is_wide=True, nouns=("voters", "comments"),
          roles={"user": ["participant"]}, aside="xid|group-id|n-(comments|votes|agree|disagree)"),
