@@ -1,6 +1,6 @@
 """What `serve --live` gains wherever it is cut off, beside the nearest-item rule and hindsight.
 
-CURATOR_DATA=FOLDER python benchmarks/live_dispatch.py [--runs 10] [--data NAME...] [--turns]
+CURATOR_DATA=FOLDER python benchmarks/live_dispatch.py [--runs 10] [--data NAME...] [--together N | --turns]
 
 Dispatch is not told when visitors will stop coming, so one run gives every cut-off.
 """
@@ -36,7 +36,7 @@ def problem_of(name, response):
 
 
 def gains(problem, play, takes_turns):
-    """At each cut-off: after so many visitors or, with turns, after that share of the answers."""
+    """At each cut-off: after so many visitors or, where they take turns, after that share of the answers."""
     users = play.answered.users
     if takes_turns:
         kept = [np.arange(len(users)) < len(users) * cut / VISITORS for cut in CUTS]
@@ -51,14 +51,17 @@ def main():
     parser.add_argument("--runs", type=int, default=10)
     parser.add_argument("--data", nargs="+", choices=DATA, default=DATA)
     parser.add_argument("--turns", action="store_true", help="everyone takes turns, and answers all")
+    parser.add_argument("--together", type=int, default=1, help="visitors who are there at once")
     options = parser.parse_args()
-    visiting = Visiting(None, math.inf) if options.turns else Visiting(VISITORS, STAY)
+    visiting = Visiting(None, math.inf) if options.turns else Visiting(VISITORS, STAY, options.together)
     print("data | live over nearest, cut off at", *CUTS, "| hindsight | live | its worst run | nearest")
     for name in options.data:
         problem, found = problem_of(name, 1 if options.turns else RESPONSE), {}
         for run in range(1, options.runs + 1):
             for play in visiting(problem, Script(1, 1, 600, 0), run):
-                found.setdefault(play.strategy, []).append(gains(problem, play, options.turns))
+                found.setdefault(play.strategy, []).append(
+                    gains(problem, play, options.turns or options.together > 1)
+                )
         live, nearest, best = (np.array(found[way]) for way in ("live", "nearest-item", "hindsight"))
         ratios = " ".join(f"{ratio:.0%}" for ratio in live.sum(0) / nearest.sum(0))
         live, nearest, best = live[:, -1], nearest[:, -1], best[:, -1]

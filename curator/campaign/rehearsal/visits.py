@@ -23,9 +23,7 @@ from curator.planning.problem import Blocked, Pairs, Problem
 from curator.text import count
 
 USUAL_TURNOUT = 0.3
-PLAN_ROUNDS = 4
-# The one plan for steady people takes longer to improve, and needs it less.
-REQUESTS_PER_REPLAN, REQUESTS_PER_MENDING = 8, 64
+PLAN_ROUNDS, REQUESTS_PER_REPLAN = 4, 8
 
 
 class _Asker(Protocol):
@@ -38,11 +36,12 @@ class _Asker(Protocol):
 class Visiting:
     """So many `visitors` come one after another, each for a geometric number of tasks with mean `stay`.
 
-    If that is infinite, they take turns until they are sent away.
+    `together` of them take turns at any time. If the stay is infinite all do, until they are sent away.
     """
 
     visitors: int | None
     stay: float | None
+    together: int = 1
     steps, keeps_goals = 4, True
 
     def notes(self, problem: Problem) -> list[str]:
@@ -56,11 +55,12 @@ class Visiting:
         problem = replace(problem, response=None, outstanding=Pairs(), outstanding_chances=np.zeros(0))
         users = rng.permutation(np.flatnonzero(problem.rules.user_capacity))[: self._count(problem)]
         stays = None if self.stay == math.inf else rng.geometric(1 / (self.stay or USUAL_STAY), len(users))
+        together = len(users) if stays is None else self.together
         rates = response.user_rates * (rng.random(problem.graph.num_users) >= response.dropout)
         seed, fixed = int(rng.integers(2**31)), _grown(problem, script)
 
         def meet(asker: _Asker) -> tuple[Pairs, Pairs]:
-            return _meet(asker, users, stays, (rates, response.item_rates), seed, script)
+            return _meet(asker, users, stays, together, (rates, response.item_rates), seed, script)
 
         planned = problem.core_with(fixed)
         asked, answered = meet(
@@ -97,26 +97,27 @@ def _meet(
     asker: _Asker,
     users: Ints,
     stays: Ints | None,
+    together: int,
     rates: tuple[np.ndarray, np.ndarray],
     seed: int,
     script: Script,
 ) -> tuple[Pairs, Pairs]:
     """(asked, answered). A person's n-th task has the same luck under every strategy."""
     luck = {user: np.random.default_rng([seed, user]) for user in users.tolist()}
-    queue = deque(
+    coming = deque(
         zip(users.tolist(), [math.inf] * len(users) if stays is None else stays.tolist(), strict=True)
     )
-    tasks = []
-    while queue:
+    tasks, here = [], deque[tuple[int, float]]()
+    while coming or here:
         raise_if_stopped(script.stop)
-        user, stay = queue.popleft()
+        user, stay = (coming if coming and len(here) < together else here).popleft()
         if (item := asker.choose(user)) is None:
             continue
         tasks.append((user, item, luck[user].random() < rates[0][user] * rates[1][item]))
         asker.note(user, item, "sent")
         asker.note(user, item, "answered" if tasks[-1][2] else "declined")
         if stay > 1:
-            (queue.append if stays is None else queue.appendleft)((user, stay - 1))
+            here.append((user, stay - 1))
     *ends, is_answered = np.array(tasks, np.int64).reshape(-1, 3).T
     return Pairs(*ends), Pairs(*ends)[is_answered == 1]
 
@@ -127,9 +128,7 @@ class _Replanned(Chooser):
     def choose(self, user: int, patience: float = math.inf) -> int | None:
         if not self.turnout.requests:
             self.warm_up()
-        elif self.turnout.requests % REQUESTS_PER_REPLAN == 0 and (
-            self.turnout.requests % REQUESTS_PER_MENDING == 0 or not self.turnout.reading().is_steady
-        ):
+        elif self.turnout.requests % REQUESTS_PER_REPLAN == 0:
             self.replan()
         return super().choose(user, patience)
 

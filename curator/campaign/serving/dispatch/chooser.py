@@ -13,11 +13,12 @@ from curator.campaign.serving.dispatch import kernels
 from curator.campaign.serving.dispatch.futures import (
     CORE,
     FIRST_GUESS,
-    HORIZONS,
-    STEADY,
+    FULL,
+    GUESSES,
     Futures,
     Replanning,
     Supply,
+    horizons,
     merit,
 )
 from curator.campaign.serving.dispatch.ledger import TaskLedger
@@ -26,15 +27,13 @@ from curator.compute.graph.sample import Floats, Mask
 from curator.compute.pairing.rules import NO_CAP
 from curator.planning.problem import Floor, Problem, Tastes
 
-SWEEPS, STEADY_SWEEPS = 2, 6
-# Kept back from the steady plan, since the last pairs may be closed and one missing link can undo a cluster.
-SPARE_TASKS = 2
-# Among a crowd, someone who lacks this many times the usual stay is thanked and sent nothing.
-HOPELESS = 2
+SWEEPS = 2
+# Among a crowd, someone who lacks this many times the tasks that they would get is thanked and sent nothing.
+HOPELESS = 1.5
 # This many times the answers that the goals lack are kept for them, since some go to people who then leave.
 GOAL_MARGIN = 1.5
 # A future's say grows with this power of its yield, so that a cluster which is nearly complete gets finished.
-HASTE = 2.0
+HASTE = 3.0
 # Someone outside the core also needs the item itself to end up inside.
 SAFETY = 1.2
 # An item that lacks many is begun early, since each must come from a different person.
@@ -52,8 +51,8 @@ SWITCH_SECONDS = 2e-4
 
 
 def first_futures(planned: Mask) -> Mask:
-    chosen = np.zeros((FIRST_GUESS + len(HORIZONS), len(planned)), bool)
-    chosen[STEADY] = planned
+    chosen = np.zeros((FIRST_GUESS + GUESSES, len(planned)), bool)
+    chosen[FULL] = planned
     return chosen
 
 
@@ -122,7 +121,7 @@ class Chooser:
 
     def warm_up(self) -> None:
         """Plan every future, and have every loop compiled, before the first person asks."""
-        for _ in range(2 * len(HORIZONS)):
+        for _ in range(2 * GUESSES):
             self.replan()
         self._options(0, self.turnout.reading(), relents=False)
 
@@ -131,15 +130,13 @@ class Chooser:
         futures = self.futures
         with self.lock:
             crowd, self._replans = self.turnout.reading(), self._replans + 1
-            row = FIRST_GUESS + self._replans % len(HORIZONS)
-            row = STEADY if crowd.is_steady and not (self.is_job or self._has_relented) else row
-            sweeps, seed = STEADY_SWEEPS if row == STEADY else SWEEPS, int(self._rng.integers(2**31))
+            row, seed = FIRST_GUESS + self._replans % GUESSES, int(self._rng.integers(2**31))
             view, start = futures.view(self._supply(row, crowd)), futures.chosen[row].copy()
             if not start.any():  # A first core cannot be grown a node at a time.
-                start = futures.chosen[STEADY].copy() if futures.chosen[STEADY].any() else ~start
-        found = Replanning(view, start, futures.prices[row], sweeps, seed).run()
+                start = futures.chosen[FULL].copy() if futures.chosen[FULL].any() else ~start
+        found = Replanning(view, start, futures.prices[row], SWEEPS, seed).run()
         with self.lock:  # Tasks have gone out meanwhile, so the two are judged as things stand now.
-            view = futures.view(self._supply(row, self.turnout.reading() if row == STEADY else crowd))
+            view = futures.view(self._supply(row, crowd))
             futures.adopt(row, max(futures.chosen[row], found, key=lambda chosen: merit(view, chosen)))
 
     def _best(self, user: int, crowd: Attendance, relents: bool) -> int | None:
@@ -151,15 +148,16 @@ class Chooser:
         """The items that this person may usefully be asked about, and how good each is."""
         futures, ledger = self.futures, self.ledger
         allowed, core, left = ledger.open_items(user), futures.chosen[CORE], self._tasks_left
-        follows_plan = crowd.is_steady and not (self.is_job or relents)
-        if follows_plan or self._fills_evenly:
-            scores = even_scores(futures, STEADY if follows_plan else CORE)
-        else:
-            scores = guessed_scores(futures, not core[user])
+        longest = FIRST_GUESS + int(horizons(self._spent).argmax())
+        # Where each person can give only so much, what lacks most goes first, so that the last people still
+        # find enough different items.
+        scores = (
+            1.0 * futures.lacks[CORE, self._items].clip(0)
+            if self._fills_evenly
+            else guessed_scores(futures, longest, not core[user])
+        )
         if (unheard := allowed & ledger.unheard_on(user)).any():
             return unheard, scores
-        if follows_plan:
-            return allowed & self._fits_plan(user, crowd) & (left >= 1 or not ledger.quota_left), scores
         if core[user]:
             allowed &= ~core[self._items]
         if relents:
@@ -169,52 +167,35 @@ class Chooser:
         is_kept_for_goals = futures.goals_lack and left * crowd.rate <= GOAL_MARGIN * futures.goals_lack
         if is_kept_for_goals and not futures.for_goals[user]:
             allowed &= futures.for_goals[self._items] & core[user]
-        is_hopeless = futures.lacks[-1, user] > HOPELESS * crowd.stay and not futures.for_goals[user]
-        return allowed & (not (is_hopeless and crowd.is_crowd_for(left))), scores
+        if crowd.is_crowd_for(left) and not futures.for_goals[user]:
+            allowed &= futures.lacks[longest, user] <= HOPELESS * min(crowd.stay, left / len(crowd.present))
+        return allowed, scores
 
-    def _fits_plan(self, user: int, crowd: Attendance) -> Mask:
-        """A task must serve two ends that lack, unless the plan has budget to spare on one side."""
-        futures = self.futures
-        chosen, lacks = futures.chosen[STEADY], futures.lacks[STEADY]
-        if lacks[user] > 0:
-            return chosen[self._items] & chosen[user]
-        has_slack = (lacks.clip(0) * chosen) @ futures.own_costs + 1 <= self._paid_for(crowd) + 1e-6
-        return chosen[self._items] & (lacks[self._items] > 0) & (chosen[user] and has_slack)
+    @property
+    def _spent(self) -> int:
+        return self._spent_before + self.ledger.handed
 
     @property
     def _tasks_left(self) -> float:
         """Less those that the quota needs."""
         return min(self.ledger.left / self.futures.task_cost, 1e12) - self.ledger.quota_left
 
-    def _paid_for(self, crowd: Attendance) -> float:
-        """The answers that the budget will bring from steady people, with two standard errors to spare."""
-        left = max(0.0, self._tasks_left)
-        spare = 2 * math.sqrt(left * crowd.rate * (1 - crowd.rate)) + SPARE_TASKS * (left > 10 * SPARE_TASKS)
-        return max(0.0, left * crowd.rate - spare)
-
     def _supply(self, row: int, crowd: Attendance) -> Supply:
         unseen, room = self.turnout.last_seen == 0, self.ledger.user_room
-        if row == STEADY:
-            return Supply.steady(crowd, unseen, room, self._paid_for(crowd))
         core, tasks = self.futures.chosen[CORE, self._users], max(0.0, self._tasks_left)
-        spent = self._spent_before + self.ledger.handed
-        return Supply.guessed(crowd, unseen, room, core, tasks, spent, HORIZONS[row - FIRST_GUESS])
+        horizon = horizons(self._spent)[row - FIRST_GUESS]
+        return Supply.guessed(crowd, unseen, room, core, tasks, self._spent, horizon)
 
 
-def even_scores(futures: Futures, row: int) -> Floats:
-    """What lacks most goes first, so that the last people still find enough different items."""
-    return futures.lacks[row, futures.ledger.problem.graph.nodes("items")].clip(0) * 1.0
-
-
-def guessed_scores(futures: Futures, is_outside: bool) -> Floats:
+def guessed_scores(futures: Futures, longest: int, is_outside: bool) -> Floats:
     """The futures vote for the items that they choose and that still lack answers."""
     problem = futures.ledger.problem
     items = problem.graph.nodes("items")
     lacks = futures.lacks[CORE, items]
     scores = NEARNESS * (lacks > 0) / np.sqrt(np.maximum(lacks, 1))
-    scores += PLANNED * futures.chosen[STEADY, items]
+    scores += PLANNED * futures.chosen[FULL, items]
     if futures.goals_lack:  # These go first, while enough different people are still to come.
-        is_aimed_at = futures.chosen[STEADY, items] | futures.chosen[-1, items]
+        is_aimed_at = futures.chosen[FULL, items] | futures.chosen[longest, items]
         scores += GOALS_FIRST * (not is_outside) * (futures.for_goals[items] & is_aimed_at & (lacks > 0))
     says = futures.yields**HASTE
     for row, say in enumerate(says / says.sum(), FIRST_GUESS):
@@ -244,7 +225,7 @@ class Replanner:
         sys.setswitchinterval(self._usual_switch)
 
     def changed(self, chooser: Chooser) -> None:
-        self._chooser, self._changes, self._owed = chooser, self._changes + 1, PASSES * len(HORIZONS)
+        self._chooser, self._changes, self._owed = chooser, self._changes + 1, PASSES * GUESSES
         if self._changes == CHANGES_PER_REPLAN:
             self._is_due.set()
 

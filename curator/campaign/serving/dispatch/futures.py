@@ -11,7 +11,7 @@ import numpy as np
 
 from curator.campaign.serving.dispatch import kernels
 from curator.campaign.serving.dispatch.ledger import TaskLedger
-from curator.campaign.serving.dispatch.turnout import Attendance
+from curator.campaign.serving.dispatch.turnout import USUAL_STAY, Attendance
 from curator.compute.graph.kernels import peel_to_thresholds
 from curator.compute.graph.sample import Floats, Ints, Mask, Side
 from curator.planning.problem import Floor, Problem
@@ -21,12 +21,17 @@ URGENCY = 10
 # Only the nodes nearest to a set's edge are tried, so that a replanning takes about as long on any graph.
 FEWEST_MOVABLE, MOST_MOVABLE = 500, 5_000
 HEATS = 0.3, 1.2  # in units of what one task is worth
-# Each guess has the campaign go on for this multiple of the tasks so far. So what is begun and unfinished
-# stays a small share of what has been spent, wherever it ends.
-HORIZONS = np.geomspace(0.15, 2.0, 6)
+# The guesses end at fixed counts of tasks, each this many times the one before. So what is begun and
+# unfinished stays a small share of what has been spent, and no end recedes as it is approached.
+GUESSES, GROWTH = 6, 1.2
 FURTHEST = 0.8  # The longest guess counts on no more than this share of what could still be asked.
-# Rows of the arrays: the core as it is, the plan for steady people, and the guesses.
-CORE, STEADY, FIRST_GUESS = 0, 1, 2
+# Rows of the arrays: the core as it is, the core after a full turnout, and the guesses.
+CORE, FULL, FIRST_GUESS = 0, 1, 2
+
+
+def horizons(spent: int) -> Floats:
+    """How far each guess's end lies ahead, in multiples of the tasks so far. One that is passed goes last."""
+    return GROWTH ** ((np.arange(GUESSES) - math.log(max(spent, 1), GROWTH)) % GUESSES) - 1
 
 
 class GoalBonuses(NamedTuple):
@@ -83,14 +88,8 @@ class Supply:
 
     answers: Ints
     paid: float
-    strangers: float = 0
-    more: float = 0
-
-    @classmethod
-    def steady(cls, crowd: Attendance, unseen: Mask, room: Ints, paid: float) -> "Supply":
-        here = unseen & crowd.more_come
-        here[crowd.present] = True
-        return cls(room * here, paid)
+    strangers: float
+    more: float
 
     @classmethod
     def guessed(
@@ -104,13 +103,15 @@ class Supply:
         stay = min(crowd.stay, float(room.max(initial=0)))
         strangers = int(np.count_nonzero(unseen)) * crowd.more_come
         possible = max(1.0, min(tasks, (strangers + len(crowd.present)) * crowd.stay))
-        share = horizon * min(spent / possible, FURTHEST / HORIZONS[-1])
-        further = round(-math.log1p(-share) * stay * crowd.rate)  # that quantile of a geometric stay
-        answers[crowd.present] = np.minimum(room[crowd.present], further)
+        share = horizon * min(spent / possible, FURTHEST / (GROWTH**GUESSES - 1))
+        paid = min(tasks, max(share * possible, min(stay, USUAL_STAY))) * crowd.rate
+        # Those who are here give that quantile of a geometric stay, or their part if they share the tasks.
+        further = min(-math.log1p(-share) * stay * crowd.rate, paid / max(1, len(crowd.present)))
+        answers[crowd.present] = np.minimum(room[crowd.present], round(further))
+        odd = int(core[crowd.present[1:]].sum()) * max(0.0, further - round(further))  # adds up in a crowd
         comers = share * max(0.0, possible / crowd.stay - len(crowd.present))
         useful = comers * int(np.count_nonzero(unseen & core)) / max(1, strangers)
-        paid = min(tasks, max(share * possible, stay))
-        return cls(answers, paid * crowd.rate, useful, useful * stay * crowd.rate)
+        return cls(answers, paid, useful + odd, useful * stay * crowd.rate + odd)
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,7 +167,7 @@ class Futures:
         self.own_costs = self._over_nodes("users", rules.user_costs + item_cost) / self.task_cost
         self.own_costs /= 1 + problem.graph.is_undirected
         self.taken_costs = self._over_nodes("items", rules.item_costs + user_cost) / self.task_cost
-        self.adopt(STEADY, self.chosen[STEADY])
+        self.adopt(FULL, self.chosen[FULL])
 
     def link(self, user: int, node: int, change: int) -> None:
         """Whoever then lacks nothing is chosen, which may complete others."""

@@ -13,22 +13,16 @@ from curator.compute.graph.sample import Ints
 
 USUAL_STAY = 6
 GAPS_KEPT = 200
-# People are taken to be steady on this much evidence, for as long as no more than this share leave.
-EVIDENCE, LEAVERS = 25, 0.05
 FEWEST_IN_A_CROWD = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Attendance:
-    """`stay` is the mean number of tasks that a person takes, and `rate` the share that they answer.
-
-    People are *steady* when they stay for as long as they are given questions.
-    """
+    """`stay` is the mean number of tasks that a person takes, and `rate` the share that they answer."""
 
     present: Ints
     stay: float
     rate: float
-    is_steady: bool
     more_come: bool
 
     def is_crowd_for(self, tasks: float) -> bool:
@@ -45,7 +39,7 @@ class Turnout:
     gaps: deque[int] = field(default_factory=lambda: deque(maxlen=GAPS_KEPT))
     requests: int = 0
     last_arrival: int = 0
-    handed: int = 0
+    returns: int = 0  # how often someone who had a task came for another
     answered: int = 0
     missed: int = 0
     awaited_since: float = field(default_factory=time.monotonic)  # when a wanted person last came
@@ -66,11 +60,11 @@ class Turnout:
         if not self.last_seen[user]:
             self.last_arrival = self.requests
         elif not self.refusals[user]:
+            self.returns += 1
             self.gaps.append(self.requests - int(self.last_seen[user]))
         self.last_seen[user] = self.requests
 
     def serves(self, user: int, has_task: bool) -> None:
-        self.handed += has_task
         self.refusals[user] = 0 if has_task else self.refusals[user] + 1
 
     def reading(self) -> Attendance:
@@ -80,14 +74,10 @@ class Turnout:
         recent, refusals = self.last_seen[visitors] >= self.requests - patience, self.refusals[visitors]
         # Whoever is sent away is gone, unless they show that they keep looking in.
         present, left = visitors[recent & (refusals != 1)], np.count_nonzero(~recent & (refusals == 0))
-        # A miss speaks strongly against steadiness, and many people taking turns speak for it.
-        in_turn = len(present) - 1 if not gaps or len(present) >= EVIDENCE else 0
-        evidence = self.answered - 5 * self.missed + 4 * in_turn
         lull = 100 + 20 * self.last_arrival / max(1, len(visitors))
         return Attendance(
             present=present,
-            stay=(self.handed + USUAL_STAY) / (left + 1),
+            stay=(self.returns + left + USUAL_STAY) / (left + 1),
             rate=(self.answered + 1) / (self.answered + self.missed + 1),
-            is_steady=bool(evidence >= EVIDENCE and left <= LEAVERS * len(visitors)),
             more_come=self.requests - self.last_arrival < lull,
         )
