@@ -28,7 +28,7 @@ RUNS = """
     tails demo.duckdb
     waiting demo.duckdb --rank 10 --coverage 0.7
     worlds demo.duckdb --rank 2 --worlds 3
-    explain demo.duckdb --rank 10 --user-id r004
+    explain demo.duckdb --rank 10 --user-id r006
     plan identify demo.duckdb --rank 3
     plan connect demo.duckdb --budget 100
     plan curve demo.duckdb --rank 10 --budgets 50

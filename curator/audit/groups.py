@@ -103,7 +103,7 @@ def suggested_groups(snapshot: Snapshot) -> list[str]:
         specs += [f"{side}:{name}" for name in names if _is_readable(columns[name])]
     for side in distinct_sides(snapshot.graph.kind):
         name = DEGREE_NAMES[side][-1]
-        if not _find(snapshot.attribute_names(side), name):
+        if len(snapshot.nums[side]) and not _find(snapshot.attribute_names(side), name):
             specs.append(f"{side}:{name}")
     return specs
 

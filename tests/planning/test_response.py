@@ -139,7 +139,7 @@ def test_silence_counts_in_the_forecast_when_each_has_one_task(tmp_path, options
 def test_a_round_with_no_reply_yet_leaves_the_forecast_alone(tmp_path):
     project = loners()
     project.plan("grow", rank=2, budget=100, rounds=1)
-    hand_out(project, tmp_path, lambda place: "1" if place % 2 else None)
+    hand_out(project, tmp_path, lambda place: "1" if place < 50 else None)  # alike on every item
     second = project.plan("grow", rank=2, budget=40, rounds=1)
     project.export("csv", tmp_path / "second.csv")
     figures = project.plan("grow", rank=2, budget=40, rounds=1).to_dict()

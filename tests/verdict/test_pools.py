@@ -161,6 +161,9 @@ def test_a_wrong_model_is_seldom_named_on_a_hard_pool():
         ({"pred_a": 1 + LABELS, "judge": 1 + LABELS}, ["pred_a", "judge"]),
         ({"text": IDS, "label": LABELS, "a": LABELS, "b": LABELS}, ["a", "b"]),
         ({"label": LABELS, "score": 0.9}, ["m"]),
+        ({"pred": LABELS, "confidence": 0.9}, ["m"]),
+        ({"answer": LABELS, "a_label": LABELS, "b_label": LABELS}, ["a_label", "b_label"]),
+        ({"Class": LABELS, "a_score": LABELS, "b_score": LABELS}, ["a_score", "b_score"]),
     ],
 )
 def test_the_models_are_told_from_other_columns(columns, names):

@@ -20,7 +20,7 @@ from curator.data.predictions.losses import loss_named, loss_names
 from curator.data.predictions.measures import Measure, measure_named
 from curator.data.predictions.models import is_arrays
 from curator.data.predictions.sources import MAX_MODELS, with_column
-from curator.data.predictions.tables import meaning_of
+from curator.data.predictions.tables import is_plain_value, meaning_of
 from curator.data.predictions.values import MOST_LEVELS, ValueRange, is_word, spelling, with_words
 from curator.data.readers.names import ROLES, first_named, is_index
 from curator.data.readers.observations import open_source
@@ -35,6 +35,7 @@ _MOST_LISTED_CLASSES = 500
 _HEAD, _WIDEST_LONG = 200, 5
 _TEXTS = ("text", "title", "sentence", "question", "prompt", "url")
 _CLASS_PREFIX = r"(?i)^(p|probs?|proba|probability|score|class)[_ :.]+(?=.)"
+_HOW_SURE = r"(?i)(probs?|proba|probability|score|confidence)([_ :.].+)?"
 
 
 @dataclass(frozen=True, eq=False)
@@ -203,19 +204,21 @@ def _model_columns(table: InputTable, items: str, named: str | None, notes: list
             raise InputError(
                 f"{table.name} has two columns called {quoted(twin)}.", "Give each model its own name."
             )
-    if headed := [each for each in columns if each.casefold() == "prediction"]:
-        return headed
-    others = [each for each in columns if each.casefold() != "label"]
-    if len(others) < len(columns) and all(meaning_of(each) == "score" for each in others):
-        return [each for each in columns if each not in others]  # one model's label, and how sure it is
-    aside = [each for each in columns if meaning_of(each) == "truth" or each.casefold() in ("label", *_TEXTS)]
-    if len(aside) == len(columns):
+    models = [each for each in columns if meaning_of(each) != "truth" and each.casefold() not in _TEXTS]
+    sure = [each for each in models if re.fullmatch(_HOW_SURE, each)]
+    named_ones = [each for each in models if each not in sure]
+    if len(named_ones) == 1 and meaning_of(named_ones[0]) in ("prediction", "value"):
+        models = named_ones  # one model, and perhaps how sure it is
+    else:  # Beside models, a plain `label` or `answer` is the truth.
+        headed = [each for each in models if each.casefold() == "prediction"]
+        models = headed or [each for each in models if not is_plain_value(each)]
+    if not models:
         raise InputError(
             f"{table.name} has no column of predictions.", f"Head one `prediction`. {table.listing()}"
         )
-    if aside:
+    if aside := [each for each in columns if each not in models]:
         notes.append(f"These columns of {table.name} are taken for no models: {some(aside)}.")
-    return [each for each in columns if each not in aside]
+    return models
 
 
 def _read(table: InputTable, items: str, columns: list[str], snapshot: Snapshot) -> tuple[Ints, Floats]:

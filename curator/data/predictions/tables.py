@@ -40,6 +40,11 @@ def meaning_of(heading: str) -> Meaning | None:
     return next((each for each, known in _HEADINGS.items() if re.fullmatch(known, snaked(heading))), None)
 
 
+def is_plain_value(heading: str) -> bool:
+    """As `label` is, which does not say whose it is, and `bert_label` is not."""
+    return bool(re.fullmatch(_VALUE, snaked(heading)))
+
+
 @dataclass(frozen=True, eq=False)
 class Scored:
     """`values` is None for a file of bare pairs, and `propensities` where a file has no such column."""

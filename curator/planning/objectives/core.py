@@ -182,6 +182,9 @@ def _proof(plan: "Plan", effect: CoreEffect) -> str:
         fair = " a plan as fair" if effect.unconstrained else ""
         return f"A {gain} of {amount(value)} is proven the most that this budget allows{fair}."
     rival = "plan as fair" if effect.unconstrained else "plan"
+    if effect.outstanding:
+        alone = f"A {gain} of {amount(value)} comes from these tasks alone."
+        return f"{alone} With those sent earlier, the limit is {bound}."
     if effect.response:
         return f"Even if everyone answers, no {rival} within the budget can pass a {gain} of {bound}."
     return f"A {gain} of {amount(value)} is found; no {rival} within the budget can pass {bound}."
