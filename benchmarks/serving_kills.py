@@ -50,6 +50,7 @@ def kill_under_load(folder: Path, kills: int, live: bool = False) -> KillOutcome
     project.import_(pl.DataFrame({"user": [f"u{n % PEOPLE}" for n in range(ITEMS)], "item": range(ITEMS)}))
     if not live:
         project.plan("connect", rank=RANK // 2)
+        project.export("csv", folder / "sent.csv", scale="text")  # or the plans beside would replace it
     path.with_suffix(".serve.toml").write_text('scale = "text"')
     urls = project.links(f"http://127.0.0.1:{port}", everyone=True).people["url"]
     beside = threading.Thread(target=_run_commands, args=(path, outcome, done))
@@ -147,4 +148,5 @@ if __name__ == "__main__":
         kills = next((int(word) for word in sys.argv[1:] if word.isdigit()), 100)
         result = kill_under_load(Path(scratch), kills, "--live" in sys.argv)
     print(json.dumps(vars(result), indent=2))
-    sys.exit(bool(result.lost or result.counted_twice or result.wrong or result.failed_commands))
+    has_failed = result.lost or result.counted_twice or result.wrong or result.failed_commands
+    sys.exit(bool(has_failed or not result.acknowledged))

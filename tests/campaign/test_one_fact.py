@@ -133,8 +133,8 @@ def workbook(path, **tabs):
     return path
 
 
-def test_every_tab_of_a_workbook_is_used_or_named(sheet, tmp_path):
-    sheet(project := films())
+def test_every_tab_of_a_workbook_is_used_or_named(tmp_path):
+    (project := films()).export("xlsx", tmp_path / "own.xlsx")
     head, cover = ["task_id", "value"], [["Summary", "Sheets"], ["Tasks", 2]]
     tabs = {
         "Cover": cover,
@@ -149,7 +149,6 @@ def test_every_tab_of_a_workbook_is_used_or_named(sheet, tmp_path):
         project.collect(workbook(tmp_path / "b.xlsx", Ann=[head], Bob=[head, ["T1-5", 9]]))
     with pytest.raises(InputError, match=r"sorted\.xlsx"):
         project.collect(workbook(tmp_path / "sorted.xlsx", Tasks=[["T1-4", 1], head, ["T1-5", 2]]))
-    project.export("xlsx", tmp_path / "own.xlsx")
     assert project.collect(tmp_path / "own.xlsx").notes == ()
 
 

@@ -105,7 +105,7 @@ def work(name, folder, pipe, kill_after, room):
 
     def armed(*arguments, **options):
         nonlocal started
-        started = time.process_time()
+        Database.writing, started = writing, time.process_time()  # Once, as a withdrawal writes twice.
         signal.setitimer(signal.ITIMER_PROF, kill_after)
         return writing(*arguments, **options)
 

@@ -91,6 +91,7 @@ ALTER TABLE rounds DROP COLUMN scale;
 ALTER TABLE links DROP COLUMN withdrawal;
 ALTER TABLE observations ADD COLUMN wording VARCHAR;
 ALTER TABLE serving ADD COLUMN base_url VARCHAR;
+UPDATE tasks SET reason = '(withdrawn)' WHERE user_num IN (SELECT user_num FROM withdrawals);
 UPDATE serving SET is_rewrite_due = true WHERE EXISTS (FROM withdrawals);
 -- Worlds that are stale may have been fitted to withdrawn answers.
 DELETE FROM world_run WHERE EXISTS (FROM withdrawals) AND revision <> (SELECT revision FROM project);
