@@ -81,7 +81,8 @@ def test_every_problem_is_named_and_nothing_is_taken(cli, tmp_path, file):
     good, bad = file(("T1-1", "4"), ("T1-2", "2")), file(("T9-9", "4"), ("T1-3", "6"), ("T1-2", "3"))
     before = contents(project)
     for flags in ([], ["--dry-run"]):
-        error = cli("collect", "p.duckdb", good, bad, *flags, code=2).err
+        run = cli("collect", "p.duckdb", good, bad, *flags, code=2)
+        error = run.out if flags else run.err  # The list is a dry run's result.
         assert f"{bad}, line 2: this project has no task 'T9-9'" in error
         assert f"{bad}, line 3: task T1-3: '6' is off the scale" in error
         assert f"{bad}, line 4: task T1-2 has conflicting answers: 3 here, and 2 ({good}, line 3)" in error

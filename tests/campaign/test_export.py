@@ -199,7 +199,7 @@ def test_a_failure_half_way_leaves_no_file_and_sends_nothing(tmp_path, monkeypat
         if len(written) == 2:
             raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(pages, "FORMAT", replace(pages.FORMAT, write=fill_the_disk))
+    monkeypatch.setattr(pages, "FORMAT", replace(pages.FORMAT, write=fill_the_disk, for_project=None))
     with pytest.raises(InputError, match="No space"):
         project.export("html", tmp_path / "out")
     assert not list(tmp_path.iterdir())
@@ -209,7 +209,7 @@ def test_a_failure_half_way_leaves_no_file_and_sends_nothing(tmp_path, monkeypat
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        (["--format", "pdf"], "no format"),
+        (["--format", "pdf"], "Give one of: csv"),
         (["--scale", "5..1"], "rising"),
         (["--labels", "a,b"], "2 names"),
         (["--round", "3"], "no round 3"),
@@ -226,5 +226,5 @@ def test_items_with_no_title_are_warned_of(tmp_path):
     project = helpers.project_of(helpers.FILM_ROWS)
     helpers.add_plan(project, helpers.FILM_PAIRS)
     helpers.describe(project, "items", id=["b"], title=["Brazil"])
-    assert "has no title (2 of 3)" in project.export("csv", tmp_path / "t.csv").summary[-1]
+    assert "has no title (2 of 3)" in project.export("csv", tmp_path / "t.csv").summary[0]
     assert not helpers.films().export("csv", tmp_path / "t.csv").notes
