@@ -1,7 +1,9 @@
-"""A campaign in rounds: each aims at what the rest of the budget can finish, and only the last over-asks."""
+"""A campaign in rounds: each aims at what the rest of the budget can finish, and only late ones over-ask."""
 
 import math
+from bisect import bisect
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,16 +19,24 @@ MOST_ROUNDS = 6
 WARY_ROUNDS, LIKELY_ABSENT = 3, 0.5
 PILOT_SHARE = 0.2
 LAST_SHARE = 0.05  # of the whole budget: so little is spent in one round, and no less is kept for it
+RISK = 0.005  # that the last round leaves some need open
+ANSWERS_PER_NEED = 0, 1, 1.5, 2.2  # what a round may ask for, beside one task for each need
 LEAP = 1.05  # an aim that gains this much more for each answer has crossed a cliff
 BOLDNESS = (0.15, 0.4, 1)  # shares of what is kept for margins that an aim may spend
 
 
 @dataclass(frozen=True)
 class CampaignStage:
-    """Of the budget that is `left`, so much is `kept` for the last round's spares."""
+    """Of the budget that is `left`, so much is `kept` for spares. This round `asks` so often for a need."""
 
     left: int
     kept: int = 0
+    asks: int = 1
+
+
+class Finish(NamedTuple):
+    tasks: float
+    asks: int  # for each need, in the first of the rounds
 
 
 def staged(
@@ -51,13 +61,38 @@ def staged(
     )
     if rounds_left <= 1 or left <= max(1, LAST_SHARE * total):
         return problem
-    # Each round mends all but the unanswered share of the needs. What the last then asks in vain is kept.
-    rate = expected_rate(problem)
-    in_vain = rate * (1 - rate) ** (rounds_left - 1) * max(0, asks_for_one(rate) - 1 / rate)
-    kept = max(1, int(max(LAST_SHARE * total, left * in_vain / (1 + in_vain))))
+    rate, price = expected_rate(problem), _usual_price(problem)
+    affordable = bisect(
+        range(1, int(left / price) + 1),
+        left / price,
+        key=lambda needs: finish(needs, rate, rounds_left).tasks,
+    )
+    asks = finish(affordable, rate, rounds_left).asks
+    kept = max(1, int(max(LAST_SHARE * total, left - price * affordable / rate)))
     pilot = max(math.ceil(PILOT_SHARE * left), min(MIN_ASKED, left // 3))
-    budget = pilot if is_pilot else left - kept
-    return replace(problem, budget=budget, later_budget=left - budget, details=CampaignStage(left, kept))
+    budget = pilot if is_pilot else min(left - 1, max(left - kept, int(price * affordable * asks)))
+    stage = CampaignStage(left, kept, 1 if is_pilot else asks)
+    return replace(problem, budget=budget, later_budget=left - budget, details=stage)
+
+
+def finish(needs: float, rate: float, rounds: int) -> Finish:
+    """The cheapest way to meet every need, since one that stays open can undo a whole cluster.
+
+    Spares are mostly wasted, but leave fewer needs to the last round, which must ask many times for each.
+    """
+    if rounds == 1:
+        return Finish(needs * asks_for_one(rate, RISK / max(1, 2 * needs)), 1)
+
+    def asking(asks: int) -> Finish:
+        missed = needs * (1 - rate) ** asks
+        bad_luck = math.sqrt(missed) if rounds == 2 else 0
+        return Finish(needs * asks + finish(missed + bad_luck, rate, rounds - 1).tasks, asks)
+
+    return min(map(asking, {max(1, round(answers / rate)) for answers in ANSWERS_PER_NEED}))
+
+
+def _usual_price(problem: Problem) -> float:
+    return max(1.0, float(problem.rules.user_costs.mean() + problem.rules.item_costs.mean()))
 
 
 def expected_rate(problem: Problem) -> float:
@@ -75,13 +110,17 @@ def first_stage(problem: Problem, effort: Effort) -> tuple[Pairs, Mask]:
     """
     graph, budget, margins = problem.graph, problem.budget or 0, Margins(problem, problem.answering)
     rate, total = float(np.median(margins.rates)), budget + problem.later_budget
-    kept = 0 if problem.answering.is_certain else _kept_for_margins(problem)
+    kept, asks = 0 if problem.answering.is_certain else _kept_for_margins(problem), 1
     if isinstance(problem.details, CampaignStage):
-        rate, kept = expected_rate(problem), problem.details.kept
+        rate, kept, asks = expected_rate(problem), problem.details.kept, problem.details.asks
     aim = _aim(problem, int(rate * (total - kept)), int(rate * total), effort)
     members = problem.core_with(aim)
     lacks = members * (problem.thresholds - neighbours_within(graph, members)).clip(0)
     count, rng = len(aim), np.random.default_rng(effort.seed)
+    if asks > 1:
+        sure = 1 - (1 - rate) ** (asks - 0.5)
+        lacks = margins.asks(np.arange(graph.num_nodes), lacks, margins.market.node_room(members), sure)
+        count = graph.tasks_for(lacks)
     while True:
         tasks = assign(margins.market, members, _smallest_first(problem, lacks, count), rng, effort).tasks
         if (cost := problem.rules.cost(tasks)) <= budget:
@@ -116,9 +155,8 @@ def _aim(problem: Problem, wary: int, bold: int, effort: Effort) -> Pairs:
 
 def _kept_for_margins(problem: Problem) -> float:
     """What the last round will spend on over-asking. The figures come from rehearsals on MovieLens."""
-    budget, rules = problem.budget or 0, problem.rules
+    budget, price = problem.budget or 0, _usual_price(problem)
     total = budget + problem.later_budget
-    price = max(1.0, float(rules.user_costs.mean() + rules.item_costs.mean()))
     for_stragglers = price * (42 + 1.5 * (total / price) ** 0.5)
     # Rounds that do not shrink leave much of the work, and so much of the risk, to the last.
     of_last_round = 0.65 if problem.later_budget >= 0.8 * budget else 0.3
