@@ -215,7 +215,7 @@ class Status(Result):
             yield NextStep("plan grow", {"rank": 10, "budget": 100}, purpose="To plan a round, for example")
 
 
-def campaign_status(snapshot: Snapshot, group: str | None, with_distance: bool = True) -> Status:
+def campaign_status(snapshot: Snapshot, group: str | None) -> Status:
     """The distance left may take a search of some seconds."""
     with snapshot.database.reading() as connection:
         totals, by_round = responses.state_totals(connection), responses.by_round(connection)
@@ -238,7 +238,7 @@ def campaign_status(snapshot: Snapshot, group: str | None, with_distance: bool =
         spent=float(earned["owed"].sum()) if has_prices else None,
         committed=(tallies["sent"][1] or 0.0) if has_prices else None,
         coverage=None if of_core is None else _coverage(aims[of_core]),
-        distance=_distance(aims, of_core) if of_core is not None and with_distance else None,
+        distance=_distance(aims, of_core) if of_core is not None else None,
         rounds=tuple(_round(row, aims[row["plan_id"]]) for row in by_round.iter_rows(named=True)),
         people=people.drop("num").rename({"id": "user"}),
         groups=None if group is None else _by_group(snapshot, group, people, items, aims.get(of_core or 0)),

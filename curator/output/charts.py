@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -59,7 +60,8 @@ def svg_text(figure: "Figure") -> str:
         # The text stays text, so the reader's own fonts supply what Matplotlib's lack.
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-    return text.getvalue()[text.getvalue().index("<svg") :]
+    # Matplotlib's one style rule would apply to the whole page, whose policy may also forbid it.
+    return re.sub("<style.*?</style>", "", text.getvalue()[text.getvalue().index("<svg") :], count=1)
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,7 @@ def test_a_race_runs_to_its_end_and_the_organiser_sees_it(page, tmp_path):
         eventually(best, "m11", seconds=300)
         page.goto(str(server.http.base_url.join(server.links.organiser_url)))
         expect(page.get_by_text("m11 is the best of 12 models")).to_be_visible()
+        expect(page.get_by_role("img", name="How far each is behind m11")).to_be_visible()
         expect(page.get_by_role("cell", name="best", exact=True)).to_be_visible()
     assert len(project.plans()) > 1
     assert project.status().tasks == {

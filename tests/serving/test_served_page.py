@@ -279,6 +279,9 @@ def test_the_private_page_follows_the_state_and_cuts_no_figure_off(page, project
         server.answer("NA", "T1-3", value=3)
         page.goto(server.links.organiser_url)
         expect(page.get_by_role("cell", name="100.0%").first).to_be_visible()
+        needed = project.status().answers_needed
+        expect(page.get_by_text(f"{needed} more answer")).to_be_visible()
+        expect(page.get_by_role("img", name="Answers still needed")).to_be_visible()
         cut_off = "c => c.scrollWidth > c.clientWidth || c.getBoundingClientRect().right > innerWidth"
         assert page.locator("td").evaluate_all(f"cells => cells.filter({cut_off})") == []
         server.relink(reissue=server.links.join_url)

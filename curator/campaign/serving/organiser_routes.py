@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -31,7 +32,6 @@ from curator.campaign.serving.volunteer_routes import is_token, unknown_link
 from curator.campaign.status import campaign_status
 from curator.compute.graph.sample import Side
 from curator.errors import CuratorError, InputError, StoreError
-from curator.output.blocks import Chart
 from curator.output.documents import as_html
 from curator.store import links, rounds
 from curator.store.database import Database, now
@@ -64,7 +64,7 @@ class _View:
 
 
 def read_figures(database: Database, group: str | None) -> Figures:
-    """With no search and no chart, either of which would hold up the volunteers' requests."""
+    """The search for the distance left and the charts take seconds, for which the project is not held."""
     with database.reading() as connection:
         snapshot = load_snapshot(database)
         groups, walk_ins = suggested_groups(snapshot), links.walk_ins(connection)
@@ -73,12 +73,11 @@ def read_figures(database: Database, group: str | None) -> Figures:
             latest = rounds.latest_plan_id(connection)
             group = rounds.load_plan(connection, latest).request.get("group") if latest else None
         group = group or next(iter(groups), None)
-        status, race = campaign_status(snapshot, group, with_distance=False), race_blocks(database)
     names = {}
     for spec in groups:
         side, _, attribute = spec.partition(":")
         names[spec] = f"{attribute} ({snapshot.nouns[cast(Side, side)]})"
-    html = as_html([*race, *(block for block in status.blocks() if not isinstance(block, Chart))])
+    html = as_html([*race_blocks(database), *campaign_status(snapshot, group).blocks()])
     return Figures(html, group, names, walk_ins, address, now())
 
 
@@ -86,6 +85,7 @@ class OrganiserRoutes:
     def __init__(self, upkeep: Upkeep, database: Database) -> None:
         self._upkeep, self._reception, self._database = upkeep, upkeep.reception, database
         self._views: dict[str | None, _View] = defaultdict(_View)
+        self._thread = ThreadPoolExecutor(1, "figures")  # so that no answer waits for them
         self.routes = [
             Route("/organiser/{token}", self.page),
             Route("/organiser/{token}/qr", self.qr_code),
@@ -165,6 +165,6 @@ class OrganiserRoutes:
     async def _read(self, view: _View, group: str | None) -> None:
         started = time.monotonic()
         with suppress(CuratorError):
-            view.figures = await self._upkeep.aside(read_figures, self._database, group)
+            view.figures = await asyncio.wrap_future(self._thread.submit(read_figures, self._database, group))
         # On a large project, looking takes at most a fifth of the time.
         view.fresh_until = started + max(FRESH_SECONDS, min(5 * (time.monotonic() - started), 30))

@@ -2,7 +2,7 @@
 
 from curator.errors import InputError, NoPlanError
 from curator.notices import notice
-from curator.output.blocks import Block, Headline, Section, Table
+from curator.output.blocks import Block, Chart, Headline, Section, Table
 from curator.store import verdicts
 from curator.store.database import Database
 from curator.store.drawn_tests import RaceRound, latest_race_round
@@ -48,5 +48,5 @@ def race_blocks(database: Database) -> list[Block]:
     from curator.findings.verdict.result import ModelVerdict
 
     verdict = ModelVerdict(**stored)
-    said = [block for block in verdict.blocks() if isinstance(block, Headline | Table)]
+    said = [block for block in verdict.blocks() if isinstance(block, Headline | Table | Chart)]
     return [Section(f"The race, after {count(verdict.answers, 'answers')}", said)]
