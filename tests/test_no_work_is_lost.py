@@ -57,7 +57,7 @@ def files():
 @pytest.mark.usefixtures("no_child_process")
 def test_a_filled_sheet_survives(command, project, cli):
     verb, flags = command.split(" --", 1)
-    if verb == "plan show":
+    if verb in ("plan show", "report"):
         project.plan("connect", rank=3)
     words = [*verb.split(), "p.duckdb", *f"--{flags}".split()]
     cli(*words)

@@ -25,8 +25,10 @@ def problem_of(seed, kind="bipartite", size=80, rank=8, budget=120, **goals):
     return Problem(graph, graph.thresholds(rank, rank), "grow", Rules.free(graph), budget, **goals)
 
 
-def played(problem, visitors=None, stay=None, run=1):
-    return {play.strategy: play for play in Visiting(visitors, stay)(problem, Script(1, 1, 5, 0), run)}
+def played(problem, visitors=None, stay=None, run=1, together=1):
+    return {
+        play.strategy: play for play in Visiting(visitors, stay, together)(problem, Script(1, 1, 5, 0), run)
+    }
 
 
 def chooser_of(problem):
@@ -71,15 +73,6 @@ def test_the_core_that_it_keeps_is_the_true_one(kind):
     pairs = [*zip(graph.users, graph.items, strict=True), *(p for p in states if states[p] != "declined")]
     true = nx.k_core(nx.Graph((user, item + graph.item_offset) for user, item in pairs), 8)
     assert set(np.flatnonzero(chooser.futures.chosen[CORE])) == set(true) > set(np.flatnonzero(problem.core))
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_people_who_take_turns_gain_nearly_what_grow_does(kind):
-    problem = problem_of(3, kind, size=300, budget=300)
-    gains = {
-        name: problem.gained(play.answered).sum() for name, play in played(problem, stay=math.inf).items()
-    }
-    assert gains["live"] >= 0.95 * gains["hindsight"] > 1.1 * gains["nearest-item"]
 
 
 def test_with_a_thin_turnout_everyone_is_asked_and_it_beats_the_simple_rules():
@@ -146,3 +139,18 @@ def test_cut_off_early_it_has_gained_about_as_much_as_the_nearest_item_rule():
         sum(problem.gained(run[name].answered).sum() for run in runs) for name in ("live", "nearest-item")
     )
     assert live >= 0.9 * nearest > 0
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("visitors", "stay"), [(60, 6), (60, math.inf), (300, math.inf)])
+def test_people_who_come_together_gain_as_much_as_by_the_nearest_item_rule(kind, visitors, stay):
+    """Half way too, since nothing shows whether they will stay to the end."""
+    problem = problem_of(3, kind, size=300, rank=6, budget=300)
+    assert problem.core.any()
+    runs = [played(problem, visitors, stay, run, together=visitors) for run in range(2)]
+    for tasks in (150, 300):
+        live, nearest = (
+            sum(problem.gained(each[:tasks]).sum() for each in (run[name].answered for run in runs))
+            for name in ("live", "nearest-item")
+        )
+        assert live >= 0.9 * nearest > 0

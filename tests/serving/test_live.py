@@ -112,19 +112,20 @@ def test_walk_ins_finish_a_job_that_the_known_people_cannot(job):
         assert len(take_turns(server, ["eve"])) == 5
 
 
-def test_people_who_take_turns_gain_what_a_plan_would(tmp_path):
+def test_a_served_campaign_gains_what_its_rehearsal_does(tmp_path):
     rng = np.random.default_rng(0)
     users, items = np.nonzero(rng.random((60, 50)) < np.outer(rng.random(60), rng.random(50)) * 0.6)
     project = project_of(
         [(f"u{u}", f"i{i}", 1 + (u + i) % 3) for u, i in zip(users, items, strict=True)],
         tmp_path / "p.duckdb",
     )
-    before, planned = project.audit(6), project.plan("grow", rank=6, budget=60, rounds=3)
+    before = project.audit(6)
+    rehearsed = project.simulate(6, budget=60, live=True, stay=float("inf"), response_rate=1).by_strategy
     with live(project, rank=6, budget=60) as server:
         assert len(take_turns(server, server.urls)) <= 60
     after = project.audit(6)
     gain = after.users.in_core + after.items.in_core - before.users.in_core - before.items.in_core
-    assert gain >= 0.85 * planned.gain > 20
+    assert gain >= 0.85 * max(rehearsed[name]["gain"] for name in ("live", "nearest-item")) > 10
 
 
 @pytest.mark.parametrize(

@@ -27,9 +27,11 @@ from curator.compute.graph.sample import Floats, Mask
 from curator.compute.pairing.rules import NO_CAP
 from curator.planning.problem import Floor, Problem, Tastes
 
-SWEEPS = 2
+SWEEPS, FULL_SWEEPS = 2, 12
+# Kept back from the full plan, since the last pairs may be closed and one missing link can undo a cluster.
+SPARE_TASKS = 2
 # Among a crowd, someone who lacks this many times the tasks that they would get is thanked and sent nothing.
-HOPELESS = 1.5
+HOPELESS, FEWEST_IN_A_CROWD = 1.5, 10
 # This many times the answers that the goals lack are kept for them, since some go to people who then leave.
 GOAL_MARGIN = 1.5
 # A future's say grows with this power of its yield, so that a cluster which is nearly complete gets finished.
@@ -131,10 +133,14 @@ class Chooser:
         with self.lock:
             crowd, self._replans = self.turnout.reading(), self._replans + 1
             row, seed = FIRST_GUESS + self._replans % GUESSES, int(self._rng.integers(2**31))
+            if futures.goals_lack and crowd.is_crowd_for(self._tasks_left):
+                row = FULL
             view, start = futures.view(self._supply(row, crowd)), futures.chosen[row].copy()
             if not start.any():  # A first core cannot be grown a node at a time.
                 start = futures.chosen[FULL].copy() if futures.chosen[FULL].any() else ~start
-        found = Replanning(view, start, futures.prices[row], SWEEPS, seed).run()
+        found = Replanning(
+            view, start, futures.prices[row], FULL_SWEEPS if row == FULL else SWEEPS, seed
+        ).run()
         with self.lock:  # Tasks have gone out meanwhile, so the two are judged as things stand now.
             view = futures.view(self._supply(row, crowd))
             futures.adopt(row, max(futures.chosen[row], found, key=lambda chosen: merit(view, chosen)))
@@ -165,9 +171,16 @@ class Chooser:
         if ledger.quota_left and left < 1:
             return allowed & False, scores
         is_kept_for_goals = futures.goals_lack and left * crowd.rate <= GOAL_MARGIN * futures.goals_lack
-        if is_kept_for_goals and not futures.for_goals[user]:
+        # Among more people than the budget can ask, a goal is spread too thin unless one plan is followed.
+        is_crowd = crowd.is_crowd_for(left)
+        is_wanted = futures.for_goals[user] and (
+            not is_crowd or futures.chosen[FULL, user] * futures.lacks[FULL, user] > 0
+        )
+        if is_kept_for_goals and not is_wanted:
             allowed &= futures.for_goals[self._items] & core[user]
-        if crowd.is_crowd_for(left) and not futures.for_goals[user]:
+        if is_crowd and is_wanted:
+            scores = futures.chosen[FULL, self._items] * (1.0 + futures.lacks[FULL, self._items].clip(0))
+        elif is_crowd and len(crowd.present) >= FEWEST_IN_A_CROWD:
             allowed &= futures.lacks[longest, user] <= HOPELESS * min(crowd.stay, left / len(crowd.present))
         return allowed, scores
 
@@ -183,6 +196,10 @@ class Chooser:
     def _supply(self, row: int, crowd: Attendance) -> Supply:
         unseen, room = self.turnout.last_seen == 0, self.ledger.user_room
         core, tasks = self.futures.chosen[CORE, self._users], max(0.0, self._tasks_left)
+        if row == FULL:
+            here = unseen & crowd.more_come
+            here[crowd.present] = True
+            return Supply(room * here, max(0.0, tasks - SPARE_TASKS) * crowd.rate, 0, 0)
         horizon = horizons(self._spent)[row - FIRST_GUESS]
         return Supply.guessed(crowd, unseen, room, core, tasks, self._spent, horizon)
 

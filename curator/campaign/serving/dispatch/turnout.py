@@ -13,7 +13,6 @@ from curator.compute.graph.sample import Ints
 
 USUAL_STAY = 6
 GAPS_KEPT = 200
-FEWEST_IN_A_CROWD = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +26,7 @@ class Attendance:
 
     def is_crowd_for(self, tasks: float) -> bool:
         """Whether those who are here would take these tasks twice over."""
-        return len(self.present) >= FEWEST_IN_A_CROWD and len(self.present) * self.stay > 2 * tasks
+        return len(self.present) * self.stay > 2 * tasks
 
 
 @dataclass(eq=False)
