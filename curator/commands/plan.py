@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Unpack
 from annotated_types import Interval
 
 from curator.commands.base import ProjectBase
-from curator.commands.declaration import Stage, Takes, command
+from curator.commands.declaration import COMMANDS, Stage, Takes, command
 from curator.control import OnProgress, StopSignal
 from curator.errors import InputError
 from curator.files import apart_from
@@ -300,6 +300,10 @@ def show(
 ) -> Result:
     """Show a stored plan again."""
     return _delivered(project, project.stored_plan(plan), out)
+
+
+for _aid in ("plan curve", "plan check"):  # Help lists these after the plans themselves.
+    COMMANDS[_aid] = COMMANDS.pop(_aid)
 
 
 def _check_out(out: Path | None, project: PlanCommands, given: Iterable[Any] = ()) -> None:
