@@ -23,6 +23,7 @@ MIN_MOVABLE = 5_000
 HOT, COLD = 1.0, 0.12  # in units of what one task is worth
 SOFT, STIFF = 2e-4, 1.0  # the penalty for passing a limit by one move, at the start and at the end
 MIN_ALIKE, MIN_SHARE = 8, 0.25
+FEWEST_TILED = 400  # Among fewer candidates, annealing finds the links sooner than SciPy loads.
 
 
 class Selector:
@@ -231,6 +232,8 @@ def tiled(model: Model, fractions: Floats) -> Mask | None:
     Where many candidates look alike, the relaxation gives each one small fraction, which rounds to nothing.
     The same amount, taken whole from one neighbourhood, keeps the links between them.
     """
+    if len(model) < FEWEST_TILED:
+        return None
     fractions = fractions.round(6) + 1e-9
     traits = np.c_[fractions, model.needs, model.per_task, model.per_node]
     likeness = (traits * np.random.default_rng(0).uniform(1, 2, traits.shape[1])).sum(axis=1)
