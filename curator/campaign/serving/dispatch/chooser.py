@@ -218,7 +218,8 @@ def guessed_scores(futures: Futures, longest: int, is_outside: bool) -> Floats:
     for row, say in enumerate(says / says.sum(), FIRST_GUESS):
         chosen, lacks = futures.chosen[row, items], futures.lacks[row, items]
         kernels.add_votes(scores, chosen, lacks, say, SAFETY * is_outside * say, DEPTH)
-    return scores
+    # An item that lacks one answer enters with this person, so it is as safe for them as one in the core.
+    return np.maximum(scores, (futures.lacks[CORE, items] == 1) * (SAFETY * is_outside + NEARNESS))
 
 
 class Replanner:
