@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from curator.compute.graph.holding_out import held_out
+from curator.compute.graph.cores import held_out
 from curator.compute.graph.minimums import Minimums
 from curator.compute.graph.sample import SIDES, SampleGraph, Side, distinct_sides
 from curator.data.dump import dump_batches, on_own_scale, rows_for, withheld_notes, withheld_pairs
