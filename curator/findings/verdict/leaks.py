@@ -4,7 +4,7 @@ import numpy as np
 
 from curator.compute.graph.sample import Floats, Mask
 from curator.compute.sampling.estimates import sample_means
-from curator.compute.sampling.races import MOST_PAIRED
+from curator.compute.sampling.races import MOST_PAIRED, PoolDraws
 from curator.data.predictions.cells import cells_of, keys_of
 from curator.data.predictions.measures import Measure
 from curator.data.predictions.models import Predictor, all_predict
@@ -32,8 +32,7 @@ def look_trained(test: RandomTest, lineup: LineUp, models: dict[str, Predictor],
         np.argsort(-losses if measure.higher_is_better else losses, kind="stable")[:MOST_PAIRED]
     )
     if test.planned and test.planned.pool_draws:
-        # In a pool a model may well be right on every label, so that alone is no sign.
-        suspect[leading] = _stand_out(test, lineup.of(leading), measure, too_good=0)
+        suspect[leading] = _stand_out_in_pool(test, lineup.of(leading), measure, test.planned.pool_draws)
         return suspect
     if not measure.top:
         suspect[leading] = _stand_out(test, lineup.of(leading), measure)
@@ -92,9 +91,7 @@ def _opposition(trained: Floats, tested: Floats, seen: Floats, asked: Floats, le
     return float(-products.sum() / np.linalg.norm(products))
 
 
-def _stand_out(
-    test: RandomTest, lineup: LineUp, measure: Measure, too_good: float = _TOO_GOOD_WITH_CANDIDATES
-) -> Mask:
+def _stand_out(test: RandomTest, lineup: LineUp, measure: Measure) -> Mask:
     """The drawn cells are random, so an honest model treats them like any other candidates.
 
     One that has seen their answers stands further from its rivals there, and on the side of the truth.
@@ -114,7 +111,7 @@ def _stand_out(
     )
     scored = all_predict(rivals)
     design = test.as_asked[scored] if scored.all() else test.design[scored := test.answered]
-    suspect = losses[:-1] < too_good * losses[-1]
+    suspect = losses[:-1] < _TOO_GOOD_WITH_CANDIDATES * losses[-1]
     for model in range(models):
         if (beaten := losses > losses[model]).any():
             here, anywhere = (_distances(each, model, beaten, measure) for each in (rivals[:, scored], usual))
@@ -125,6 +122,27 @@ def _stand_out(
             errors = np.maximum(means.errors, anywhere.std(axis=0) * np.sqrt(share))
             is_far = (means.estimates - expected > _STANDARD_ERRORS * errors) & (errors > 0)
             suspect[model] |= (is_far & (means.estimates > _LEAST_EXCESS * expected)).any()
+    return suspect
+
+
+def _stand_out_in_pool(test: RandomTest, lineup: LineUp, measure: Measure, draws: PoolDraws) -> Mask:
+    """A pool's draw is aimed where the models differ, and may hold none of the items on which they agree.
+
+    So the drawn items are set against what such a draw usually holds, and not against the whole pool.
+    """
+    assert lineup.candidates is not None
+    drawn, chances = lineup.asked.outputs, 1 - np.prod(1 - draws.chances, axis=0)
+    losses = measure.of(measure.truths(test.values), drawn)[:, test.answered].mean(axis=1)
+    losses, suspect = -losses if measure.higher_is_better else losses, np.zeros(len(losses), bool)
+    for model, loss in enumerate(losses):
+        if (beaten := losses > loss).any():
+            here = _distances(drawn, model, beaten, measure).mean(axis=0)
+            anywhere = _distances(lineup.candidates.outputs, model, beaten, measure)
+            usual = np.average(anywhere, axis=0, weights=chances)
+            errors = np.sqrt(np.average((anywhere - usual) ** 2, axis=0, weights=chances) / drawn.shape[1])
+            suspect[model] = (
+                here > np.maximum(usual + _STANDARD_ERRORS * errors, _LEAST_EXCESS * usual)
+            ).any()
     return suspect
 
 
