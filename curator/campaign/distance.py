@@ -1,6 +1,6 @@
 """Progress as the distance left: how few more answers would bring in all that a plan promised."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -55,8 +55,10 @@ class Distance:
             )
 
 
-def distance_left(aim: PlanTarget, first: PlanTarget) -> Distance:
-    """`first` is of the plan that began the campaign."""
+def distance_left(campaign: Sequence[PlanTarget]) -> Distance:
+    """To what the last of a campaign's plans promised. Those whom the earlier ones brought in count too."""
+    first, aim = campaign[0], campaign[-1]
+    promised = aim.promised | (aim.core & np.any([each.promised for each in campaign], axis=0))
     graph, members = aim.snapshot.graph, aim.core | aim.promised
     answers = graph.tasks_for(aim.needs)
     if aim.plan.revision == aim.snapshot.revision:  # Nothing has come, so the plan's own search still holds.
@@ -72,8 +74,8 @@ def distance_left(aim: PlanTarget, first: PlanTarget) -> Distance:
         answers, members = fewest_answers(aim.snapshot, aim.plan) or (answers, members)
     return Distance(
         answers,
-        int(aim.promised.sum()),
-        int((aim.promised & aim.core).sum()),
+        int(promised.sum()),
+        int((promised & aim.core).sum()),
         int((aim.promised & ~members).sum()),
         max(0, graph.num_nodes - first.plan.result.get("domain", graph.num_nodes)),
         _trail(aim, first.plan.plan_id, members, answers),

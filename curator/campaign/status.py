@@ -17,6 +17,7 @@ from curator.compute.graph.sample import Kind, Side, distinct_sides
 from curator.output.blocks import Block, Chart, Column, Headline, NextStep, Sentence, Table
 from curator.output.charts import bar_chart
 from curator.output.result import NOT_IN_JSON, Result, figure, json_form
+from curator.planning.conclusion import RESULTS, conclusion, with_files_found
 from curator.store import links, responses, rounds
 from curator.store.collections import list_collections
 from curator.store.links import LinkTurnout
@@ -102,6 +103,8 @@ class Status(Result):
     excluded: dict[Side, int]
     owed: pl.DataFrame = field(metadata=NOT_IN_JSON)
     turnout: LinkTurnout | None
+    _conclusion: NextStep = RESULTS
+    _outlasts_promise: bool = False  # as a staged campaign does, and whatever aims at no core
     _lists_everyone: bool = False
     _owed_file: Path | None = None
 
@@ -208,9 +211,9 @@ class Status(Result):
         elif self.rounds and self.rounds[-1].outstanding == self.rounds[-1].asked > 0:
             yield NextStep("collect", arguments=["answers.csv"], purpose="To take answers back")
         elif self.rounds:
-            if self.answers_needed != 0:
+            if self.answers_needed != 0 or self._outlasts_promise:
                 yield NextStep("plan next")
-            yield NextStep("results", purpose="To see what the answers say")
+            yield self._conclusion
         else:
             yield NextStep("plan grow", {"rank": 10, "budget": 100}, purpose="To plan a round, for example")
 
@@ -223,15 +226,18 @@ def campaign_status(snapshot: Snapshot, group: str | None) -> Status:
         collections, latest = list_collections(connection), rounds.latest_plan_id(connection)
         earned = responses.earnings(connection)
         turnout = links.turnout(connection)
-        of_core = rounds.latest_core_plan_id(connection)
-        wanted = set(filter(None, [*by_round["plan_id"], latest, of_core]))
+        # A plan that was replaced before it was sent promises nothing.
+        wanted = set(filter(None, [*by_round["plan_id"], latest]))
         plans = {plan_id: rounds.load_plan(connection, plan_id) for plan_id in wanted}
+    of_core = max((plan_id for plan_id, plan in plans.items() if plan.traits.aims_at_core), default=None)
     core_at = cache(lambda minimums: plain_core(snapshot.graph, minimums.thresholds(snapshot.graph)))
     aims = {plan_id: PlanTarget(snapshot, plan, core_at(plan.minimums)) for plan_id, plan in plans.items()}
     tallies = {state: totals.get(state, (0, None)) for state in (*STATES, "retired")}
     has_prices = any(cost is not None for _, cost in tallies.values())
-    if group is None and latest is not None:
-        group = plans[latest].request.get("group")
+    end = RESULTS
+    if latest is not None:
+        options = with_files_found(plans[latest].request, snapshot.database)
+        group, end = group or options.get("group"), conclusion(plans[latest].objective, options)
     return Status(
         tasks={state: tallies[state][0] for state in STATES},
         retired=tallies["retired"][0],
@@ -248,6 +254,9 @@ def campaign_status(snapshot: Snapshot, group: str | None) -> Status:
         excluded=snapshot.excluded,
         owed=_owed(earned),
         turnout=turnout,
+        _conclusion=end,
+        _outlasts_promise=latest is not None
+        and (latest != of_core or bool(plans[latest].result.get("budget_left"))),
     )
 
 
@@ -265,9 +274,8 @@ def _owed(earned: pl.DataFrame) -> pl.DataFrame:
 
 
 def _distance(aims: dict[int, PlanTarget], latest: int) -> Distance:
-    return distance_left(
-        aims[latest], aims.get(aims[latest].plan.result.get("campaign", latest), aims[latest])
-    )
+    first = aims[latest].plan.result.get("campaign", latest)
+    return distance_left([aims[number] for number in sorted(aims) if first <= number <= latest])
 
 
 def _round(tally: dict, aim: PlanTarget) -> Round:

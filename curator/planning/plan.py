@@ -14,6 +14,7 @@ from curator.options import flag
 from curator.output.blocks import Block, Caution, Chart, Column, Headline, NextStep, Sentence, Table, plain
 from curator.output.charts import ResultChart, bar_chart
 from curator.output.result import IF_PRESENT, INLINE, Result, as_json
+from curator.planning.conclusion import with_files_found
 from curator.planning.effect import Effect, Number, Workload
 from curator.planning.options import OBJECTIVES, Listing
 from curator.store.database import Database
@@ -97,7 +98,7 @@ class Plan(PlanFigures, Result):
     @property
     def options(self) -> dict[str, Any]:
         """The keywords of `Project.plan` that ask for this plan, with every list written out."""
-        return copy.deepcopy(self._options)
+        return with_files_found(copy.deepcopy(self._options), self._database)
 
     @property
     def caution(self) -> str | None:

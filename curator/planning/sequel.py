@@ -14,6 +14,7 @@ from curator.files import written_whole
 from curator.options import MOST
 from curator.output.blocks import Block, Headline, NextStep
 from curator.output.result import Result, json_key
+from curator.planning.conclusion import RESULTS, conclusion
 from curator.planning.effort import Effort
 from curator.planning.history import History
 from curator.planning.objectives import check, objective_named, solve
@@ -45,6 +46,7 @@ class NothingToAsk(Result):
     gain: int = 0
     bound: int = 0
     optimal: bool = True
+    _conclusion: NextStep = RESULTS
 
     @property
     def tasks(self) -> pl.DataFrame:
@@ -60,7 +62,7 @@ class NothingToAsk(Result):
             yield NextStep("collect", arguments=["answers.csv"], purpose="To take answers back")
             yield NextStep("expire", purpose="To give up on them")
         else:
-            yield NextStep("results", purpose="To see what the answers say")
+            yield self._conclusion
 
 
 def plan_next(
@@ -82,8 +84,9 @@ def plan_next(
             f"No reply has come yet to the {count(out, 'tasks')} of plan {last.plan_id}.", out
         )
     options = objective_named(last.objective).next_options(last, int(own["answered"].sum()))
+    end = conclusion(last.objective, last.options)
     if isinstance(options, str):
-        return NothingToAsk(options)
+        return NothingToAsk(options, _conclusion=end)
     if len(history.evidence[0]) >= MIN_ASKED:  # What was seen takes the place of what was assumed.
         options |= {"response_rate": None, "dropout": None}
     request = Request.of(last.objective, **options | effort)
@@ -93,12 +96,12 @@ def plan_next(
     if out := len(plan.problem.outstanding):
         return NothingToAsk(f"The {count(out, 'tasks')} still out would be enough.", out)
     if last.is_staged or not last.traits.counts_degrees:
-        return NothingToAsk(
-            "The goal is reached, or what is left of the budget and the limits buys nothing more."
-        )
+        reached = "" if last.objective == "test" else "the goal is reached, or "
+        reason = f"{reached}what is left of the budget and the limits buys nothing more."
+        return NothingToAsk(reason.capitalize(), _conclusion=end)
     if short := int((~plan.problem.core[plan.problem.favoured]).sum()):
         return NothingToAsk(
-            f"Of those promised, {short:,} depend on people who do not answer or cannot be asked."
+            f"That leaves out {short:,} of those promised, for lack of people who answer and can be asked."
         )
     return NothingToAsk("All that was promised is in the core.")
 

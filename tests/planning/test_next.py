@@ -114,6 +114,7 @@ def test_a_staged_campaign_keeps_its_totals_and_nears_hindsight(make_survey, cor
     assert len(sent) <= 6 and 64 < len(asked) <= 80 and asked["user"].n_unique() <= 40
     hindsight = make_survey().plan("grow", **QUICK, budget=len(answered), max_people=40).gain
     assert len(core_of(8, answered) - core_of(8)) >= 0.75 * hindsight
+    assert 0.7 * hindsight <= survey.status().distance.realised <= len(core_of(8, answered) - core_of(8))
 
 
 def test_too_few_people_are_refused_with_the_number_that_would_do(survey):
@@ -138,7 +139,9 @@ def test_status_says_why_coverage_fell(survey, ask):
 
 
 def test_a_test_is_topped_up_to_the_answers_it_was_sized_for(survey, ask):
+    survey.plan("grow", **QUICK, budget=30)
     survey.plan("test", budget=100)
+    assert survey.status().answers_needed is None  # The plan that it replaced was never sent.
     ask(survey, lambda sheet: np.arange(len(sheet)) % 2 == 0)
     second = survey.plan_next()
     assert (second.objective, second.details.round, len(second.tasks)) == ("test", 2, 100)

@@ -186,3 +186,78 @@ def test_a_rehearsal_foresees_what_a_race_costs(cli, tmp_path):
     assert "has no --rank" in cli(*race_of, "--rank", 3, code=2).err
     with pytest.raises(InputError, match="classifiers on a pool"):
         project.simulate(predictions=pl.DataFrame({"item": IDS, "a": LABELS / 7, "b": LABELS / 9 + 3}))
+
+
+def test_the_next_round_finds_its_models_in_memory_and_from_any_folder(tmp_path, monkeypatch):
+    close, project = TABLE.select("item", "m9", "m10"), pool_of()
+    project.plan("test", predictions=close)
+    for number in (2, 3):
+        label(project, tmp_path)
+        assert project.plan_next().details.round == number
+    (folder := tmp_path / "old").mkdir()
+    monkeypatch.chdir(folder)
+    close.write_csv("models.csv")
+    (project := pool_of("p.duckdb")).plan("test", predictions="models.csv")
+    label(project, folder)
+    monkeypatch.chdir(tmp_path)
+    project = Project(folder.rename(tmp_path / "new") / "p.duckdb")
+    assert project.plan_next().details.round == 2
+    with pytest.raises(InputError, match=r"nope\.csv"):
+        project.verdict("nope.csv")
+
+
+def test_a_race_that_is_won_goes_on_for_items_that_join(tmp_path):
+    project, table = pool_of(), TABLE.select("item", "m0", "m11")
+    table.write_csv(path := tmp_path / "models.csv")
+    project.plan("test", predictions=path, budget=200)
+    label(project, tmp_path)
+    assert list(project.plan_next().blocks())[-1].command == "verdict"
+    more = table.with_columns(pl.col("item") + "b")
+    project.attributes(more.select("item"), "items", id="item")
+    pl.concat([table, more]).write_csv(path)
+    assert project.plan_next().details.frame["cells"] == 2 * SIZE
+
+
+def test_numbers_count_however_they_are_typed(tmp_path):
+    truth, project = RANDOM.normal(50, 10, SIZE).round(1), pool_of()
+    models = pl.DataFrame({"item": IDS, "high": truth + 2, "low": truth - 1})
+    project.plan("test", predictions=models)
+    label(project, tmp_path, np.array([f"{each:.2f}" for each in truth]))
+    found = project.verdict(models)
+    assert found.answers == 50 and holds(found.models["high"], 4) and holds(found.models["low"], 1)
+
+
+def test_a_mean_with_no_tolerance_ends_with_its_budget(tmp_path):
+    project = pool_of()
+    project.plan("test", predictions=pl.DataFrame({"item": IDS, "judge": 1 + LABELS}), loss="mean", budget=60)
+    label(project, tmp_path, 2 + SYSTEMS)
+    assert project.plan_next().tasks.is_empty()
+
+
+@pytest.mark.parametrize("other", [NAMES[LABELS], LABELS + 1])
+def test_models_that_name_the_classes_differently_are_refused(other):
+    with pytest.raises(InputError, match="a predicts 0, 1"):
+        pool_of().plan("test", predictions=pl.DataFrame({"item": IDS, "a": LABELS, "b": other}))
+
+
+def test_a_plan_that_was_never_sent_leaves_no_scale_behind():
+    project = pool_of()
+    project.plan("test", predictions=pl.DataFrame({"item": IDS, "a": LABELS, "b": SYSTEMS}))
+    project.plan("test", predictions=TABLE)
+    assert project.form().scale.values == list(NAMES)
+
+
+def test_only_a_model_that_saw_the_labels_looks_trained(tmp_path):
+    """Most items are ones on which the two agree, and a first round may well hold none of those."""
+    near = TABLE.select("item", "m11", near=pl.when(pl.int_range(SIZE) % 5 == 0).then("m0").otherwise("m11"))
+    for seed in range(8):
+        project = pool_of()
+        project.plan("test", predictions=near, budget=25, seed=seed)
+        (folder := tmp_path / str(seed)).mkdir()
+        label(project, folder)
+        assert not any(own["looks_trained"] for own in project.verdict(near).models.values())
+    (project := pool_of()).plan("test", predictions=TABLE, budget=200)
+    seen = pl.col("item").is_in(label(project, tmp_path)["item"].implode())
+    refit = TABLE.with_columns(refit=pl.when(seen).then(pl.Series(NAMES[LABELS])).otherwise("m10"))
+    found = project.verdict(refit)
+    assert found.models["refit"]["looks_trained"] and found.best != "refit"

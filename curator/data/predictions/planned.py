@@ -16,6 +16,7 @@ from curator.compute.sampling.looks import due_by, due_in_race
 from curator.compute.sampling.races import PoolDraws
 from curator.data.predictions.cells import CellIds, cells_of, found_in, keys_of
 from curator.data.predictions.frames import CandidateCells
+from curator.data.predictions.losses import loss_named
 from curator.data.predictions.values import observed_values, with_words
 from curator.store import drawn_tests
 from curator.store.evaluation import imported_kinds
@@ -74,7 +75,7 @@ class PlannedTest:
             tasks = tasks.with_columns(pl.when(pl.Series(keys >= 0)).then(pl.col("value", "value_text")))
             keys = snapshot.rows_of_nums("items", items).astype(np.int64)
         tasks, excluded, keys = tasks.filter(keys >= 0), int((keys < 0).sum()), keys[keys >= 0]
-        values = with_words(tasks["value"].to_numpy(), tasks["value_text"])
+        values = _answers(tasks, draws[-1].result["loss"])
         rounds = np.searchsorted([draw.plan_id for draw in draws], tasks["plan_id"].to_numpy())
         frames, pool_draws = [candidates_in_rows(snapshot, draw.frame) for draw in draws], None
         if is_pool:
@@ -149,6 +150,16 @@ class PlannedTest:
         return due_by(
             len(self.draws), answers / max(min(answers + open_tasks, self.figures["expected_answers"]), 1)
         )
+
+
+def _answers(tasks: pl.DataFrame, loss: str) -> Floats:
+    """Where any text will do, 4.50 is kept as it was typed. It is a number all the same, unless a class."""
+    numbers, words = tasks["value"], tasks["value_text"]
+    if loss_named(loss)[0].judges != "classes":
+        typed = words.str.replace(r"^(-?\d+),(\d\d?)$", "$1.$2").cast(pl.Float64, strict=False)
+        is_number = typed.is_finite().fill_null(False)
+        numbers, words = typed.zip_with(is_number, numbers), words.set(is_number, None)
+    return with_words(numbers.to_numpy(), words)
 
 
 def _pool_draws(

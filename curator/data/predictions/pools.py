@@ -9,6 +9,7 @@ import io
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -77,12 +78,29 @@ class Pool:
             self.outputs[:] = scale.nearest(self.outputs)  # the chances of a yes
         elif chosen.judges == "classes":
             self._check(lambda row: ~np.isin(row, scale.levels), f"the classes are {_listed(scale.levels)}")
+            if not has_scale:
+                self._check_spellings()
         else:
             if answers is not None and not scale.has_words:
                 scale = ValueRange.of(np.r_[known, scale.low, scale.high, answers[~is_word(answers)]], asked)
             least, most = chosen.least, chosen.most
             self._check(lambda row: is_word(row) | (row < least) | (row > most), chosen.needs)
         return measure_named(chosen.name, scale, None, "bipartite", planned=True)
+
+    def _check_spellings(self) -> None:
+        """A model with other names for the classes, or that counts them from 1, would be wrong throughout."""
+        spellings = {
+            tuple(pl.Series(row).unique().sort()): name
+            for name, row in zip(self.names, self.outputs, strict=True)
+        }
+        varied = sorted((each for each in spellings if len(each) > 1), key=len, reverse=True)
+        for own in varied[1:]:
+            is_shifted = len(own) == len(varied[0]) and set(np.subtract(own, varied[0])) in ({1}, {-1})
+            if is_shifted or set(own).isdisjoint(varied[0]):
+                ours, theirs = (
+                    f"{spellings[each]} predicts {_listed(np.array(each))}" for each in (varied[0], own)
+                )
+                raise InputError(f"{ours}, and {theirs}.", "Spell the classes alike for every model.")
 
     def _check(self, is_unfit: Callable[[Floats], Any], rule: str) -> None:
         if len(self.levels) and not is_unfit(self.levels).any():
@@ -124,6 +142,8 @@ def pool_tables(sources: Mapping[str, Any], snapshot: Snapshot) -> dict[str, tup
         try:
             table = open_source(data, ImportOptions()) if is_table else None
         except InputError:  # The reader of cells knows more layouts, and says what is wrong.
+            if isinstance(data, str | Path) and not Path(data).expanduser().exists():
+                raise
             table = None
         if table is not None and (items := _item_column(table, snapshot)):
             found[name] = table, items

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
@@ -28,7 +29,7 @@ from curator.planning.objectives.random_test.pool import PoolRound, draw_round, 
 from curator.planning.objectives.random_test.size import Drawing, prepare_drawing
 from curator.planning.problem import Pairs, Problem, Solution, Solved
 from curator.store import drawn_tests
-from curator.store.database import Connection
+from curator.store.database import Connection, Database
 from curator.store.drawn_tests import StoredFrame
 from curator.store.imports import source_files
 from curator.store.snapshot import Snapshot, load_snapshot
@@ -39,6 +40,8 @@ if TYPE_CHECKING:
     from curator.planning.request import Request
 
 ENOUGH_SHORT = 0.05  # a round that lacks no more than this share of its answers is complete
+# Each plan's models, for as long as its project is open, since only those in files can be stored.
+_MODELS: WeakKeyDictionary[Database, dict[int, dict[str, Any]]] = WeakKeyDictionary()
 
 
 class RandomTestObjective(Objective):
@@ -76,8 +79,22 @@ class RandomTestObjective(Objective):
 
     def describe(self, context: "PlanContext", plan: Checked) -> Description:
         if isinstance(drawing := plan.problem.details, PoolRound):
-            return drawing.description(context, _storable(context))
-        return _describe(context, drawing, plan.solution.details)
+            told = drawing.description(context, _storable(context))
+        else:
+            told = _describe(context, drawing, plan.solution.details)
+
+        def store(connection: Connection, plan_id: int) -> None:
+            assert told.store is not None
+            told.store(connection, plan_id)
+            # Only the last that was sent, and this one, can be gone on from.
+            sent, held = context.history.tasks["plan_id"].to_numpy().max(initial=0), _MODELS.get(database, {})
+            _MODELS[database] = {
+                sent: held.get(sent, {}),
+                plan_id: named_sources(context.request.options["predictions"]),
+            }
+
+        database = context.snapshot.database
+        return replace(told, store=store)
 
     def blocks(self, plan: "Plan") -> Iterable[Block]:
         own: DrawFigures = plan.details
@@ -89,19 +106,21 @@ class RandomTestObjective(Objective):
         A race goes on in growing rounds until it has a best.
         """
         own: DrawFigures = last.details
-        missing, is_race = own.expected_answers - answers, own.tolerance is not None
+        missing, is_race = own.expected_answers - answers, own.seeks_best or bool(own.tolerance)
         if not is_race and missing <= ENOUGH_SHORT * own.expected_answers:
             return "The test has the answers that it was planned for. `curator verdict` says what they show."
-        if own.models and "predictions" not in last.options:
+        models = last.options.get("predictions") or _MODELS.get(last._database, {}).get(last.plan_id)
+        options = last.options | {"predictions": models or None, "margin": None, "afresh": None}
+        if own.models and not models:
             raise InputError(
-                "The test's models were given in memory, so they cannot be read again.",
-                'Draw the next round with plan("test", budget=..., predictions=...).',
+                "The test's models were given in memory, and cannot be read again here.",
+                'Draw the next round with plan("test", predictions=...), or give them as files.',
             )
         if is_race:
-            return _end_of_race(last) or last.options | {"budget": None, "margin": None, "afresh": None}
+            return _end_of_race(last, models or {}) or options | {"budget": None}
         tasks = math.ceil(missing * last.size / max(answers, 0.2 * last.size))
         budget = tasks if last.cost is None else last.cost * tasks / last.size
-        return last.options | {"budget": budget, "margin": None, "afresh": None}
+        return options | {"budget": budget}
 
     def refuse_edits(self) -> None:
         raise InputError(
@@ -112,10 +131,15 @@ class RandomTestObjective(Objective):
         )
 
 
-def _end_of_race(last: "Plan") -> str | None:
+def _end_of_race(last: "Plan", models: dict[str, Any]) -> str | None:
     from curator.findings.verdict.judgement import VerdictRequest, judge
 
-    verdict = judge(load_snapshot(last._database), VerdictRequest(last.options.get("predictions", {})))
+    snapshot = load_snapshot(last._database)
+    verdict, drawn_from = judge(snapshot, VerdictRequest(models)), last.details.frame
+    if last.details.unit == "items" and (pool := read_pool(models, snapshot)):
+        known = round(drawn_from["cells"] / (1 - drawn_from["outside_share"]))
+        if pool.rows[-1] >= known:  # Items have joined the pool, and the best so far says nothing of them.
+            return None
     if verdict.best is not None:
         return f"{verdict.best} is the best. `curator verdict` shows the race."
     if len(verdict.groups if verdict.mean else verdict.models) > 1:
@@ -218,9 +242,17 @@ def _storable(context: "PlanContext") -> dict[str, Any]:
     """Only a model in a file can be named again."""
     given = context.request.given()
     sources = named_sources(given.pop("predictions", None))
-    files = {name: str(source) for name, source in sources.items() if isinstance(source, str | Path)}
+    project = context.snapshot.database.path
+    files = {name: _from(project, each) for name, each in sources.items() if isinstance(each, str | Path)}
     given |= {"candidates": str(given["candidates"])} if "candidates" in given else {}
     return given | ({"predictions": files} if files and len(files) == len(sources) else {})
+
+
+def _from(project: Path | None, file: str | Path) -> str:
+    """So that it is found from any working folder, and when the project's folder moves."""
+    given, folder = Path(file).expanduser(), project and project.parent.resolve()
+    path = given.parent.resolve() / given.name
+    return str(path.relative_to(folder) if folder and path.is_relative_to(folder) else path)
 
 
 def _write_candidates(context: "PlanContext", drawing: Drawing) -> None:

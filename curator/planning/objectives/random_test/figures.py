@@ -57,6 +57,10 @@ class DrawFigures:
     def is_of_answers(self) -> bool:
         return loss_named(self.loss)[0].judges == "answers"
 
+    @property
+    def seeks_best(self) -> bool:
+        return self.tolerance is not None and bool(self.group if self.is_of_answers else len(self.models) > 1)
+
     def blocks(self, plan: "Plan") -> Iterator[Block]:
         if self.candidates_file:
             cells = count(self.frame["candidates"] or self.frame["cells"], "candidates")
@@ -99,7 +103,7 @@ class DrawFigures:
     def _margin(self, plan: "Plan") -> Iterator[str]:
         if self.expected_answers + self.earlier_answers < FEWEST_ANSWERS:
             yield f"That is too few for an interval, which needs {FEWEST_ANSWERS} answers."
-        elif self.tolerance is not None and (self.group if self.is_of_answers else len(self.models) > 1):
+        elif self.seeks_best:
             yield "Once the answers are in, `curator plan next` draws another round, until there is a best."
         elif self.margin is not None:
             what = {0: "a plain model's", 1: "its", 2: "the difference in"}.get(

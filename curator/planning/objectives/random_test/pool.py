@@ -19,7 +19,7 @@ from curator.planning.objectives.base import Description
 from curator.planning.objectives.random_test.aim import budget_for_round, pool_chances
 from curator.planning.objectives.random_test.figures import DrawFigures, GroupMargin, reasons_for
 from curator.planning.problem import Pairs
-from curator.store import forms
+from curator.store import forms, served
 from curator.store.database import Connection, bump_revision
 from curator.store.drawn_tests import StoredFrame, save_draw
 from curator.store.entities import add_entities
@@ -90,10 +90,16 @@ class PoolRound:
         def store(connection: Connection, plan_id: int) -> None:
             save_draw(connection, plan_id, earlier.test_id if earlier else plan_id, frame, tasks)
             question, scale, labels = forms.load_settings(connection)
+            # Until a task is sent, the wording is that of a plan which this one replaces.
+            if not context.history.ever_sent and not served.serving_state(connection).organiser_token:
+                question, scale, labels = None, None, ()
             if scale is None and not any(imported_kinds(connection)):
+                scale, noun = scale_to_ask(self.measure), singular(snapshot.nouns["items"])
                 if self.measure.loss.judges == "classes":
-                    question = question or f"Which class is this {singular(snapshot.nouns['items'])} in?"
-                forms.save_settings(connection, (question, scale_to_ask(self.measure), labels))
+                    question = question or f"Which class is this {noun} in?"
+                elif scale == "text":
+                    question = question or f"Which number fits this {noun}?"
+                forms.save_settings(connection, (question, scale, labels))
 
         return Description(figures, reasons_for(chances), options, store=store)
 
