@@ -59,6 +59,10 @@ class Option:
         return self.metavar if self.positional else f"{self.flag} {self.metavar}".strip()
 
     @property
+    def flag_help(self) -> str:
+        return f"{self.help} Can be repeated." if self.repeats and not self.positional else self.help
+
+    @property
     def is_switch(self) -> bool:
         return not self.metavar
 

@@ -45,7 +45,11 @@ def methods() -> dict[str, Any]:
 
 
 def _row(option: Option) -> str:
-    return "| " + " | ".join(cell.replace("|", "\\|") for cell in (f"`{option.spelled}`", option.help)) + " |"
+    return (
+        "| "
+        + " | ".join(cell.replace("|", "\\|") for cell in (f"`{option.spelled}`", option.flag_help))
+        + " |"
+    )
 
 
 def _table(rows: list[str]) -> str:

@@ -44,7 +44,7 @@ def register(command: Command, app: typer.Typer) -> None:
             for panel in dict.fromkeys(option.panel for option in options.values()):
                 with formatter.section(panel or "Options"):
                     formatter.write_dl(
-                        [(one.spelled, one.help) for one in options.values() if one.panel == panel]
+                        [(one.spelled, one.flag_help) for one in options.values() if one.panel == panel]
                     )
 
     run.__signature__ = inspect.Signature([_parameter(option) for option in options.values()])  # type: ignore[attr-defined]

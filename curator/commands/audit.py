@@ -40,7 +40,7 @@ Cells = Annotated[Any, Option(
 EntitiesFile = Annotated[Path | None, Option(
     "FILE", "Write each entity's degree, core number and shortfall.")]
 Coverages = Annotated[Sequence[Share] | None, Option(
-    "SHARE", "A coverage to reach. Can be repeated.", label="Coverage", blank="several", repeats=True)]
+    "SHARE", "A coverage to reach.", label="Coverage", blank="several", repeats=True)]
 Runs = Annotated[int, Interval(ge=1, le=1000), Option(
     "N", "Simulations, as far as time allows.", label="Simulations")]
 TimeLimit = Annotated[Seconds, Option(

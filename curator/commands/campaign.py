@@ -133,7 +133,7 @@ class CampaignCommands(PlanCommands):
         older_than: Annotated[float, Interval(ge=0, le=MAX_DAYS), Option(
             "DAYS", "Only tasks sent so long ago.", label="Older than, in days")] = 0,
         user: Annotated[Sequence[str] | None, Option(
-            "ID", "Only this person's tasks. Can be repeated.", None, "Person", "everyone",
+            "ID", "Only this person's tasks.", None, "Person", "everyone",
             repeats=True)] = None,
     ) -> int:
         """Give up on tasks that are still out, and count them."""

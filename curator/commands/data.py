@@ -165,7 +165,7 @@ class DataCommands(ProjectBase):
         side: Annotated[Side | None, Option("users|items", "Whom to exclude.", label="Exclude")] = None,
         ids: Annotated[
             Sequence[str] | None,
-            Option("ID", "An id. Can be repeated.", label="Id", repeats=True, spelling="--id"),
+            Option("ID", "An id.", label="Id", repeats=True, spelling="--id"),
         ] = None,
         *,
         file: Annotated[Any, Option("FILE", "A file with one id a line.", label="Ids from a file")] = None,
@@ -173,7 +173,7 @@ class DataCommands(ProjectBase):
             Sequence[str],
             Option(
                 "CONDITION",
-                "On an attribute, as in 'moderated!=1'. If repeated, all must hold.",
+                "On an attribute, as in 'moderated!=1'. All that are given must hold.",
                 label="Those with",
                 repeats=True,
             ),

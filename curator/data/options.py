@@ -42,7 +42,7 @@ class ReadingOptions(TextOptions, total=False):
         "KIND", "Users and items (bipartite, the default), or links among one set of nodes (directed or "
         "undirected).", READING, "Kind of data", "bipartite")]
     missing: Annotated[Sequence[str], Option(
-        "TEXT", "A value that means none. Can be repeated.", READING, "Means no answer", default=(),
+        "TEXT", "A value that means none.", READING, "Means no answer", default=(),
         repeats=True)]
     skip_columns: Annotated[Sequence[ColumnName], Option(
         "COL,...", "Columns to leave out.", READING, "Leave out", default=())]

@@ -14,7 +14,7 @@ from curator.errors import InputError
 from curator.options import MOST, flag
 from curator.planning.history import History
 from curator.planning.lists import pairs_of, rows_of
-from curator.planning.options import PlanOptions
+from curator.planning.options import OBJECTIVES, PlanOptions
 from curator.planning.problem import Response, Rules
 from curator.planning.request import Request
 from curator.planning.response import forecast
@@ -108,7 +108,9 @@ def _in_millionths(snapshot: Snapshot, side: Side, given: float | str, askable: 
 
 def with_totals(snapshot: Snapshot, request: Request) -> Request:
     """A limit on the whole campaign passes from each plan to the next, until another is given."""
-    before = latest_options(snapshot.database, TOTALS + PRICES)
+    before = latest_options(snapshot.database, (*TOTALS, *PRICES, "budget_left"))
+    if "budget_left" in before and not OBJECTIVES[request.objective].chooses_nodes:
+        del before["total_budget"]  # It was the goal of a staged campaign, of which this plan is no part.
     kept = {name: before[name] for name in TOTALS if name in before and name not in request.given()}
     if "total_budget" in kept and request.has_prices != bool(before.keys() & PRICES):
         unit = (

@@ -133,8 +133,10 @@ def load_stored_plan(database: Database, plan_id: int | None) -> StoredPlan:
 
 
 def latest_options(database: Database, names: Sequence[str]) -> dict[str, Any]:
-    """These options of the latest plan, where it has them."""
-    query = "SELECT json_extract(request, ?::VARCHAR[]) FROM plans ORDER BY plan_id DESC LIMIT 1"
+    """These options or figures of the latest plan, where it has them."""
+    query = """
+        SELECT json_extract(json_merge_patch(result, request), ?::VARCHAR[])
+        FROM (FROM plans ORDER BY plan_id DESC LIMIT 1)"""
     with database.reading() as connection:
         found = connection.execute(query, [[f"$.{name}" for name in names]]).fetchall()
     return {name: json.loads(text) for row in found for name, text in zip(names, row[0], strict=True) if text}

@@ -147,3 +147,11 @@ def test_a_test_is_topped_up_to_the_answers_it_was_sized_for(survey, ask):
     assert (second.objective, second.details.round, len(second.tasks)) == ("test", 2, 100)
     ask(survey, at(1))
     assert survey.plan_next().tasks.is_empty()
+
+
+def test_a_staged_total_binds_no_later_test_and_a_spent_one_is_named(survey, ask):
+    survey.plan("grow", **QUICK, total_budget=30)
+    asked = len(ask(survey, at(1))[0])
+    with pytest.raises(NoPlanError, match="total budget is spent"):
+        survey.plan("test", budget=50, total_budget=asked)
+    assert survey.plan("test", budget=50).size == 50

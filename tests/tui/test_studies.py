@@ -37,7 +37,8 @@ async def test_worlds_fill_the_curves_and_the_map_and_open_a_cell(use, small, cl
         shown, command = user.text, shlex.split(user.app.screen_stack[-2].status.command)
         assert tuple(command[-2:]) in stored.map.select("user", "item").rows()
         await user.press("escape", "v")
-        assert "outside the core" in user.text and "Worst: median" in user.text
+        await user.until(lambda: "Worst: median" in user.text)  # The table is laid out over several frames.
+        assert "outside the core" in user.text
         await user.press("m", "3", "X", "4")
         assert "! Stale" in user.text
     cell = cli(*command[1:], "--json").json

@@ -104,7 +104,7 @@ def declared_fields(
 
 def _field(option: Option, words: Mapping[str, str], folded: bool) -> Field:
     label = option.label.format(**words) or capital(option.name.replace("_", " "))
-    about = option.help.replace(" Can be repeated.", "")
+    about = option.help
     if _takes_several(option):
         about += " Put ; between several."
     default = option.default if isinstance(option.default, str | int | float | Path) else None

@@ -3,6 +3,7 @@
 import math
 from bisect import bisect
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -134,20 +135,23 @@ def _aim(problem: Problem, wary: int, bold: int, effort: Effort) -> Pairs:
     A cluster enters whole or not at all, so giving it up for a margin could waste every earlier round.
     """
 
-    def attempt(answers: int, share: float) -> tuple[Pairs | None, float]:
+    @cache
+    def attempt(answers: int) -> tuple[Pairs | None, float]:
         certain = replace(problem, budget=answers, later_budget=0, response=None)
         try:
-            tasks = grow(certain, effort.part(0.9 * share, rounds=6)).solution.tasks
+            tasks = grow(certain, effort.part(0.9 if wary == bold else 0.6, rounds=6)).solution.tasks
         except Blocked:
             return None, -1.0
-        return tasks, float(problem.worth[problem.gained(tasks)].sum()) / max(1, answers)
+        return tasks, float(problem.worth[problem.gained(tasks)].sum())
 
-    best, usual_yield = attempt(wary, 1 if wary == bold else 0.4)
-    to_beat = LEAP * usual_yield
+    best, worth = attempt(wary)
+    to_beat = LEAP * worth / max(1, wary)
     for answers in sorted({wary + math.ceil(share * (bold - wary)) for share in BOLDNESS} - {wary}):
-        tasks, its_yield = attempt(answers, 0.5)
-        if tasks is not None and its_yield > to_beat:
-            best, to_beat = tasks, its_yield
+        # No fewer answers gain more than the most do, which usually saves a search.
+        if attempt(bold)[1] > to_beat * answers:
+            tasks, worth = attempt(answers)
+            if tasks is not None and worth > to_beat * answers:
+                best, to_beat = tasks, worth / answers
     if best is None:
         raise Blocked(np.zeros(0, np.int64), proven=False)
     return best

@@ -18,7 +18,7 @@ from curator.data.predictions.frames import frame_figures
 from curator.data.predictions.planned import keys_in_nums
 from curator.data.predictions.pools import pool_tables, read_pool
 from curator.data.predictions.sources import named_sources
-from curator.errors import InputError
+from curator.errors import InputError, NoPlanError
 from curator.files import apart_from, written_whole
 from curator.output.blocks import Block
 from curator.planning.check import Checked
@@ -62,6 +62,9 @@ class RandomTestObjective(Objective):
 
     def pose(self, context: "PlanContext") -> Problem:
         options = context.request.options
+        if context.problem.campaign_left == 0 and not context.last:
+            hint = "Give a larger --total-budget, which counts the earlier rounds too."
+            raise NoPlanError("The campaign's total budget is spent.", hint, "total-budget")
         # Each round has random numbers of its own, though the seed is the same.
         random = np.random.default_rng([options["seed"], context.history.ever_sent])
         pool = read_pool(named_sources(options["predictions"]), context.snapshot)
