@@ -71,9 +71,12 @@ def values_seen(connection: Connection, most: int = MAX_CHOICES + 1) -> ValuesSe
         SELECT count(value), min(value), max(value), bool_and(value = floor(value))
         FROM {_IMPORTED} AND isfinite(value)"""
     count, low, high, whole = connection.execute(query).fetchall()[0]
+    # Labels that differ only in letter case are one choice, spelled as most wrote it.
     query = f"""
-        SELECT DISTINCT value_text, value FROM {_IMPORTED} AND (value_text IS NOT NULL OR isfinite(value))
-        ORDER BY ALL LIMIT ?"""
+        SELECT arg_max(value_text, (uses, value_text)), value FROM (
+            SELECT value_text, value, count(*) AS uses
+            FROM {_IMPORTED} AND (value_text IS NOT NULL OR isfinite(value)) GROUP BY ALL
+        ) GROUP BY lower(value_text), value ORDER BY ALL LIMIT ?"""
     rows = connection.execute(query, [most]).fetchall()
     distinct = [text if value is None else value for text, value in rows]
     return ValuesSeen(count, distinct, low, high, bool(whole))

@@ -37,8 +37,9 @@ def survey(rng, values, chances, sizes=(6, 25, 150), items=40, name="club"):
 
 def test_labels_that_differ_in_letter_case_are_one():
     labels = ["Cat", "cat", "cat", "dog", "dog", "dog", "CAT"]
-    found = project_of([(f"w{n}", "x", label) for n, label in enumerate(labels)]).results().items
-    assert found.select("result", "share:cat").row(0) == ("cat", pytest.approx(4 / 7))
+    project = project_of([(f"w{n}", "x", label) for n, label in enumerate(labels)])
+    assert project.results().items.select("result", "share:cat").row(0) == ("cat", pytest.approx(4 / 7))
+    assert project.form().scale.values == ["cat", "dog"]
 
 
 def test_means_follow_the_latest_answers_and_leave_out_the_excluded(cli):
