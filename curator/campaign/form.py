@@ -48,9 +48,8 @@ class Form:
     kind: Kind = "bipartite"
     item_noun: str = "item"
     predicates: tuple[str, ...] = ()
-    project: str = field(
-        default="", compare=False, repr=False
-    )  # differs between projects, and reveals nothing
+    # Differs between projects, and reveals nothing.
+    project: str = field(default="", compare=False, repr=False)
     texts: str | None = None  # JSON: what else a page shows, such as the consent and its translations
 
     @cached_property

@@ -103,7 +103,7 @@ class Status(Result):
     excluded: dict[Side, int]
     owed: pl.DataFrame = field(metadata=NOT_IN_JSON)
     turnout: LinkTurnout | None
-    _conclusion: NextStep = RESULTS
+    conclusion: NextStep = field(default=RESULTS, metadata=NOT_IN_JSON)
     _outlasts_promise: bool = False  # as a staged campaign does, and whatever aims at no core
     _lists_everyone: bool = False
     _owed_file: Path | None = None
@@ -213,7 +213,7 @@ class Status(Result):
         elif self.rounds:
             if self.answers_needed != 0 or self._outlasts_promise:
                 yield NextStep("plan next")
-            yield self._conclusion
+            yield self.conclusion
         else:
             yield NextStep("plan grow", {"rank": 10, "budget": 100}, purpose="To plan a round, for example")
 
@@ -254,7 +254,7 @@ def campaign_status(snapshot: Snapshot, group: str | None) -> Status:
         excluded=snapshot.excluded,
         owed=_owed(earned),
         turnout=turnout,
-        _conclusion=end,
+        conclusion=end,
         _outlasts_promise=latest is not None
         and (latest != of_core or bool(plans[latest].result.get("budget_left"))),
     )

@@ -9,7 +9,7 @@ from curator.compute.graph.sample import SIDES, Side
 from curator.output.blocks import Block, Caution, Column, Headline, Sentence, Table
 from curator.output.result import IF_PRESENT, json_key
 from curator.planning.response import tasks_to_finish
-from curator.text import amount, count, percent
+from curator.text import amount, count, percent, singular
 
 Number = int | float
 
@@ -104,9 +104,8 @@ class Effect:
     connectivity: int
     scenarios: tuple[Scenario, ...]
     groups: dict[str, GroupEffect]
-    is_early: bool | None = field(
-        default=None, metadata=IF_PRESENT
-    )  # it leaves what is missed to later rounds
+    # It leaves what is missed to later rounds.
+    is_early: bool | None = field(default=None, metadata=IF_PRESENT)
     domain: int | None = field(default=None, metadata=IF_PRESENT)  # users plus items, when it was planned
     response: Answering | None = field(default=None, metadata=IF_PRESENT)
     expected_gain: float | None = field(default=None, metadata=IF_PRESENT)
@@ -135,7 +134,9 @@ class Effect:
             yield Headline(f"{work.size_in_words} would bring {gained} into the core at {work.minimums}.")
             yield Sentence(f"Coverage goes {coverage}.")
         else:
-            expected = f"{self.expected_gain:,.0f} {' and '.join(work.nouns[side] for side in sides)}"
+            nouns = [work.nouns[side] for side in sides]
+            expected = f"{self.expected_gain:,.0f} "
+            expected += " or ".join(map(singular, nouns)) if expected == "1 " else " and ".join(nouns)
             yield Headline(
                 f"{work.size_in_words} should bring about {expected} into the core at {work.minimums}."
             )

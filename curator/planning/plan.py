@@ -44,15 +44,12 @@ class PlanFigures(Workload):
     optimal: bool
     stopped: bool = False
     cut_by: Literal["stop", "time", "death"] | None = None
-    kept_from: int | None = field(
-        default=None, metadata=IF_PRESENT
-    )  # the unsent plan whose tasks a search did not beat
-    displaced: Displaced | None = field(
-        default=None, metadata=IF_PRESENT
-    )  # a better one, whose tasks would not do
-    handed_over: int | None = field(
-        default=None, metadata=IF_PRESENT
-    )  # the tasks that expired, and that these stand in for
+    # The unsent plan whose tasks a search did not beat.
+    kept_from: int | None = field(default=None, metadata=IF_PRESENT)
+    # A better one, whose tasks would not do.
+    displaced: Displaced | None = field(default=None, metadata=IF_PRESENT)
+    # The tasks that expired, and that these stand in for.
+    handed_over: int | None = field(default=None, metadata=IF_PRESENT)
     campaign: int | None = field(default=None, metadata=IF_PRESENT)  # the plan that this one carries on
     stage: int | None = field(default=None, metadata=IF_PRESENT)  # its round in that campaign
     budget_left: Number | None = field(default=None, metadata=IF_PRESENT)  # in a staged one, after this round

@@ -155,3 +155,9 @@ def test_a_staged_total_binds_no_later_test_and_a_spent_one_is_named(survey, ask
     with pytest.raises(NoPlanError, match="total budget is spent"):
         survey.plan("test", budget=50, total_budget=asked)
     assert survey.plan("test", budget=50).size == 50
+
+
+def test_a_keen_round_before_a_staged_campaign_does_not_spare_it_its_pilot(survey, ask):
+    survey.plan("grow", **QUICK, budget=30)
+    ask(survey, at(1))
+    assert len(survey.plan("grow", **QUICK, total_budget=130).tasks) <= 25

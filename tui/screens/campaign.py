@@ -148,5 +148,6 @@ def _next_key(status: "Status") -> Block:
     if status.tasks["sent"]:
         return Sentence("Press c to collect answers, E to give up on the rest, or n to plan the next round.")
     if status.rounds:
-        return Sentence("Press 8 for the results, or n to plan the next round.")
+        end = "9 for the verdict" if status.conclusion.command == "verdict" else "8 for the results"
+        return Sentence(f"Press {end}, or n to plan the next round.")
     return Sentence("There is nothing to hand out yet. Press n to plan the first round.")

@@ -52,7 +52,7 @@ class StartScreen(Base):
         is never changed. For a Polis export, open its folder: one import reads the votes, the comments and
         the opinion groups.
 
-        A labelling job that has no labels yet starts from a list of items and a list of workers.
+        A labelling job with no labels yet starts from a list of items and, if you have one, of workers.
 
         The demo is a generated lending library. It is written to the working folder and overwrites nothing.
     """
@@ -204,7 +204,12 @@ def start_job(screen: Base) -> None:
         Field(
             "items", "Items", "A file with one a line, or a table with an id and a text.", path, required=True
         ),
-        Field("users", "Workers", "A file with one name or id a line, or a table.", path, required=True),
+        Field(
+            "users",
+            "Workers",
+            "A file with one name or id a line, or a table. To compare models, it can be blank.",
+            path,
+        ),
         Field("into", "Project", "A new file.", path, free_path("job.duckdb"), required=True),
     ]
 
@@ -219,7 +224,7 @@ def start_job(screen: Base) -> None:
         "Start a labelling job",
         fields,
         done,
-        intro="There are no labels yet. Next, on Plan (5), say how many each item needs.",
+        intro="Next, say on Plan (5) how many labels each item needs, or compare models on Verdict (9).",
         verb="start",
         command=lambda values: " && ".join(_commands(values)),
         work=lambda values, *_: _make(values),
@@ -229,7 +234,8 @@ def start_job(screen: Base) -> None:
 
 def _commands(values: Values) -> list[str]:
     into = values.get("into", "PROJECT")
-    return [command_line("attributes", into, values.get(side, "FILE"), side=side) for side in _SIDES]
+    files = {"items": "FILE"} | {side: values[side] for side in _SIDES if values.get(side)}
+    return [command_line("attributes", into, file, side=side) for side, file in files.items()]
 
 
 def _make(values: Values) -> list[str]:
@@ -242,5 +248,5 @@ def _make(values: Values) -> list[str]:
             f"{into} is there already.", "Choose another name, or open it and press A to add to it."
         )
     for project in (Project(), Project.open(into, create=True)):
-        reports = [project.attributes(values[side], side) for side in _SIDES]
+        reports = [project.attributes(values[side], side) for side in _SIDES if values.get(side)]
     return [warning for report in reports for warning in report.warnings]

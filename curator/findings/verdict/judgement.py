@@ -66,9 +66,8 @@ class _Case:
     lineup: LineUp
     scores: Floats
     notes: list[str]
-    predictors: dict[str, Predictor] = field(
-        default_factory=dict
-    )  # of those that are judged, unless in a pool
+    # Of those that are judged, unless in a pool.
+    predictors: dict[str, Predictor] = field(default_factory=dict)
 
     @property
     def is_pool(self) -> bool:

@@ -140,7 +140,7 @@ def play(
     left = math.inf if budget is None else budget
     while best is None and spent < left and (is_free := labelled_in < 0).any():
         tasks = min(round_size(items - is_free.sum()), is_free.sum(), left - spent)
-        heard = labels[draws.places] if draws else None
+        heard: np.ndarray | None = labels[draws.places] if draws else None
         chances.append(aim(classes, measure, draws, heard, tolerance, is_free, tasks))
         order = random.permutation(np.flatnonzero(is_free))
         ends = np.cumsum(chances[-1][order])

@@ -81,7 +81,9 @@ class Grow(CoreObjective):
             if context.request.options["response_rate"] is None:
                 problem = replace(problem, response=None)
             left, rounds_left = problem.campaign_left or 0, MOST_ROUNDS + 1 - context.round
-            asked, answered = context.history.evidence
+            # Rounds before the campaign may have gone to keener people, and would spare it its pilot.
+            own = context.history.since(last.first_plan_id) if last else context.history.tasks.clear()
+            asked, answered = replace(context.history, tasks=own).evidence
             if "response_rate" in context.request.given():
                 asked, answered = asked[:0], answered[:0]
             return staged(problem, context.prices.units(total), left, rounds_left, asked, answered)
