@@ -43,6 +43,7 @@ _LATE = {
     "UndoReport": "data.reports",
     "View": "browse.view",
     "Waiting": "audit.arrivals",
+    "Withdrawal": "campaign.withdrawal",
     "WorldsReport": "audit.disagreement",
 }
 
@@ -59,6 +60,7 @@ if TYPE_CHECKING:
     from curator.campaign.rehearsal.simulation import Rehearsal as Rehearsal
     from curator.campaign.serving.links import Links as Links
     from curator.campaign.status import Status as Status
+    from curator.campaign.withdrawal import Withdrawal as Withdrawal
     from curator.commands.doctor import DeviceCheck as DeviceCheck
     from curator.data.reports import AttributesReport as AttributesReport
     from curator.data.reports import ExclusionReport as ExclusionReport

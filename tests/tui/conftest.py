@@ -29,7 +29,9 @@ class User:
         while True:
             await self.pilot.pause(0)
             await self.pilot.pause(0.02)
-            if self.is_idle():
+            was_idle = self.is_idle()
+            await self.pilot.pause(0)  # draws what came at the last moment
+            if was_idle and self.is_idle() and not self.app.screen._callbacks:
                 return
             await self.until(self.is_idle)
 
@@ -97,6 +99,9 @@ def use():
             await user.settle()
             try:
                 yield user
+            except AssertionError:
+                print(user.text)  # pytest cuts it short in the assertion
+                raise
             finally:
                 app.work.stop()
                 await user.until(lambda: app.work.is_idle)

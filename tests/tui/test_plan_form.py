@@ -14,3 +14,10 @@ async def test_the_form_shows_a_list_that_applies_and_asks_how_many_will_answer(
         assert "39 kept" in user.text
         await user.press("C")
         assert "39 kept" not in user.text
+
+
+async def test_a_value_longer_than_its_field_stays_in_sight(use, library):
+    async with use(library) as user:
+        await user.press("9", "t")
+        await user.fill(predictions="; ".join(["a-long-name.csv"] * 9))
+        assert any("Predictions" in line and "a-long-name" in line for line in user.lines)

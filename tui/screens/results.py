@@ -158,7 +158,7 @@ class ResultsScreen(Page):
         scales = [(use.scale, use.number) for use in found.scales]
         self._menu("scale_number").offer([*MENUS["scale_number"], *scales], chosen["scale_number"])
         self._menu("scale_number").display = len(scales) > 1
-        self.query_one(ResultView).show(found.blocks())
+        self.query_one(ResultView).show(found.blocks(), keep_place=True)
         self.refresh_bindings()
 
 

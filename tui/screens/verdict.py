@@ -83,6 +83,6 @@ class VerdictScreen(Page):
                 *press("m", "judge models by its answers."),
             )
         else:
-            view.show(verdict.blocks())
+            view.show(verdict.blocks(), keep_place=True)
         if self.is_active:
             view.focus()

@@ -157,7 +157,7 @@ class WorldsScreen(Page):
             question = "Worlds are matrices that all fit the data. How far can they differ?\n"
             view.say((question, "bold"), *press("w", f"build some at rank {self.desk.rank}."))
         else:
-            view.show(report.blocks())
+            view.show(report.blocks(), keep_place=True)
             view.choose(next((at for at, one in enumerate(view.figures) if isinstance(one, LineChart)), 0))
             figures = self.view.at(report.rank)
             matrix.outline(figures["user_coverage"], figures["item_coverage"])

@@ -22,6 +22,7 @@ from curator.errors import InputError, NoPlanError
 from curator.files import apart_from, written_whole
 from curator.output.blocks import Block
 from curator.planning.check import Checked
+from curator.planning.conclusion import path_from
 from curator.planning.effort import Effort
 from curator.planning.objectives.base import Description, Objective
 from curator.planning.objectives.random_test.figures import DrawFigures, GroupMargin, reasons_for
@@ -245,17 +246,10 @@ def _storable(context: "PlanContext") -> dict[str, Any]:
     """Only a model in a file can be named again."""
     given = context.request.given()
     sources = named_sources(given.pop("predictions", None))
-    project = context.snapshot.database.path
-    files = {name: _from(project, each) for name, each in sources.items() if isinstance(each, str | Path)}
+    folder = (project := context.snapshot.database.path) and project.parent
+    files = {name: path_from(folder, each) for name, each in sources.items() if isinstance(each, str | Path)}
     given |= {"candidates": str(given["candidates"])} if "candidates" in given else {}
     return given | ({"predictions": files} if files and len(files) == len(sources) else {})
-
-
-def _from(project: Path | None, file: str | Path) -> str:
-    """So that it is found from any working folder, and when the project's folder moves."""
-    given, folder = Path(file).expanduser(), project and project.parent.resolve()
-    path = given.parent.resolve() / given.name
-    return str(path.relative_to(folder) if folder and path.is_relative_to(folder) else path)
 
 
 def _write_candidates(context: "PlanContext", drawing: Drawing) -> None:
