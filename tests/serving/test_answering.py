@@ -218,20 +218,19 @@ def test_a_test_is_served_in_its_drawn_order_and_no_plan_replaces_it(project):
         assert [task["task_id"] for task in server.get("NA", "/answers").json()["tasks"]] == drawn[:2]
 
 
-@pytest.mark.usefixtures("no_child_process")
 @pytest.mark.slow
 def test_answers_during_the_planning_do_not_spoil_the_plan(server, project, monkeypatch):
     from curator.planning import pipeline as planning
 
-    solve = planning.run_in_child
+    solve = planning.run
 
     def slowly(*arguments, **options):
         server.answer("bob", "T1-1", value=4)
         eventually(lambda: len(answers(project)), 1)
         return solve(*arguments, **options)
 
-    monkeypatch.setattr(planning, "run_in_child", slowly)
-    Project.open(project.path).plan("connect", rank=4, stop=threading.Event())
+    monkeypatch.setattr(planning, "run", slowly)
+    Project.open(project.path).plan("connect", rank=4)
     assert len(answers(project)) == 1
     twice = "SELECT 1 FROM tasks WHERE state <> 'retired' GROUP BY user_num, item_num HAVING count(*) > 1"
     assert query(project, twice) == []
