@@ -3,6 +3,7 @@
 import atexit
 import gc
 import importlib
+import os
 import sys
 from collections.abc import Sequence
 from typing import Annotated, Any
@@ -109,9 +110,12 @@ def _note(text: str) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    if arguments is None:  # Or Python keeps looking through the libraries' objects as they load, and at exit.
+    if arguments is None:
+        # Or Python keeps looking through the libraries' objects as they load, and at exit.
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
+        # Or OpenBLAS's idle threads spin for 2^26 cycles, which takes a core from the work.
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     command = next(iter(sys.argv[1:] if arguments is None else arguments), None)
     try:
         with running(arguments is None), notices_to(_note):

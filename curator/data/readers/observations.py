@@ -254,10 +254,10 @@ class _Reader:
             return
         lines, users, items = frame[LINE], text_of(frame["user"]), text_of(frame["item"])
         if self._kind == "bipartite":
-            ends = {
-                "user": self._numbered("user", users, lambda row: (lines[row], "user")),
-                "item": self._numbered("item", items, lambda row: (lines[row], "item")),
-            }
+            with ThreadPoolExecutor(1) as helper:
+                of_items = helper.submit(self._numbered, "item", items, lambda row: (lines[row], "item"))
+                of_users = self._numbered("user", users, lambda row: (lines[row], "user"))
+            ends = {"user": of_users, "item": of_items.result()}
         else:  # Row by row, so that a node's number does not depend on where a batch ends.
             both = pl.concat([users, items]).gather(np.arange(2 * len(users)).reshape(2, -1).T.ravel())
             numbers = self._numbered("user", both, lambda place: (lines[place // 2], ROLE_NAMES[place % 2]))
