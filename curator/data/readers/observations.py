@@ -44,7 +44,7 @@ from curator.store.engines.engine import Engine
 from curator.store.engines.spool import Spool
 
 MOST_CLASSES = 100
-_MOST_ROWS_AT_ONCE = 1 << 19
+_FIRST_ROWS_AT_ONCE = 1 << 19
 _BYTES_PER_ROW = 100  # of text, past which fewer rows are taken at once
 _BYTES_PER_ID = 30  # while the list of them grows
 
@@ -185,7 +185,7 @@ def read_observations(
     check_rows(table.name, table.rows)
     numbering: Future[None] | None = None
     with ThreadPoolExecutor(1) as helper:  # It numbers one batch's ids while the next is parsed.
-        for batch in _evened(layout, min(engine.rows, _MOST_ROWS_AT_ONCE), on_rows):
+        for batch in _evened(layout, engine.rows, on_rows):
             last = batch.frame.tail(1) if batch.frame.height else last
             seen = reader.see(batch)
             if numbering:
@@ -201,11 +201,12 @@ def read_observations(
     return reader.finish(lambda: on_rows(reader.waiting.rows))
 
 
-def _evened(layout: Layout, size: int, on_rows: Callable[[int], None]) -> Iterator[Batch]:
-    """The layout's batches, cut or joined to about so many rows."""
+def _evened(layout: Layout, most: int, on_rows: Callable[[int], None]) -> Iterator[Batch]:
+    """The layout's batches, cut or joined. They grow, since numbering each one copies the ids so far."""
     held: list[pl.DataFrame] = []
     rows = room = 0
     for batch in layout.batches:
+        size = min(most, max(_FIRST_ROWS_AT_ONCE, rows // 8))
         names_more = batch.users is not None or batch.items is not None
         for start in range(0, max(batch.frame.height, 1), size):
             frame = batch.frame.slice(start, size)
