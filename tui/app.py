@@ -190,6 +190,7 @@ class CuratorApp(Host, inherit_bindings=False):
             self.exit()
         elif self.page is not None:
             self.page.redraw_status()
+            self._notice_changes()  # what a job wrote is taken at once, and not later under the user's keys
 
     def _remember(self) -> None:
         if self.desk is not None and self.desk.view is not None:
