@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from curator.output.blocks import NextStep
+from curator.planning.options import OBJECTIVES
 from curator.store.database import Database
 
 RESULTS = NextStep("results", purpose="To see what the answers say")
@@ -26,7 +27,7 @@ def with_files_found(options: dict[str, Any], database: Database) -> dict[str, A
 
 
 def conclusion(objective: str, options: dict[str, Any]) -> NextStep:
-    if objective != "test":
+    if not OBJECTIVES[objective].is_random:
         return RESULTS
     files = list(options.get("predictions", {}).values()) or "FILE"
     return NextStep("verdict", {"predictions": files}, purpose=RESULTS.purpose)

@@ -96,7 +96,7 @@ def plan_next(
     if out := len(plan.problem.outstanding):
         return NothingToAsk(f"The {count(out, 'tasks')} still out would be enough.", out)
     if last.is_staged or not last.traits.counts_degrees:
-        reached = "" if last.objective == "test" else "the goal is reached, or "
+        reached = "" if last.traits.is_random else "the goal is reached, or "
         reason = f"{reached}what is left of the budget and the limits buys nothing more."
         return NothingToAsk(reason.capitalize(), _conclusion=end)
     if short := int((~plan.problem.core[plan.problem.favoured]).sum()):

@@ -89,11 +89,13 @@ class CoverageScreen(Page):
         outside = [count(view.totals[side] - figures[side], view.nouns[side]) for side in view.sides]
         lines: list[Part] = [(f"At rank {rank}, ", "bold")]
         if not view.totals["observations"]:
-            ways = {"users": "p to plan the first round, ", "items": "9 to compare models, or "}
-            then = "".join(way for side, way in ways.items() if view.totals[side] and view.totals["items"])
-            return rich(
-                ("There are no observations yet.\n", "bold"), (f"Press {then}O to import a file.", "muted")
-            )
+            if not view.totals["items"]:
+                then = "Press O to import a file."
+            elif not view.totals["users"]:
+                then = "Press 9 to compare models, or O to import a file."
+            else:
+                then = "Press p to plan the first round, 9 to compare models, or O to import a file."
+            return rich(("There are no observations yet.\n", "bold"), (then, "muted"))
         if figures["coverage"] == 1:
             lines.append(("everything passes the core condition.", "success bold"))
             then = "That is necessary, not sufficient. Try a higher rank."

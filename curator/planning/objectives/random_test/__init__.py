@@ -113,8 +113,9 @@ class RandomTestObjective(Objective):
         missing, is_race = own.expected_answers - answers, own.seeks_best or bool(own.tolerance)
         if not is_race and missing <= ENOUGH_SHORT * own.expected_answers:
             return "The test has the answers that it was planned for. `curator verdict` says what they show."
-        models = last.options.get("predictions") or _MODELS.get(last._database, {}).get(last.plan_id)
-        options = last.options | {"predictions": models or None, "margin": None, "afresh": None}
+        options = last.options
+        models = options.get("predictions") or _MODELS.get(last._database, {}).get(last.plan_id)
+        options |= {"predictions": models or None, "margin": None, "afresh": None}
         if own.models and not models:
             raise InputError(
                 "The test's models were given in memory, and cannot be read again here.",
