@@ -27,20 +27,23 @@ class Phone:
     def __init__(self, driver, downloads):
         self.driver, self.downloads = driver, downloads
 
-    def text(self):
+    def look(self, expression):
+        """None between two pages, where Marionette either raises or gives no value."""
         from marionette_driver.errors import MarionetteException
 
-        with suppress(MarionetteException):  # between two pages
-            return " ".join(self.driver.execute_script("return document.body.innerText").split())
-        return ""
+        with suppress(MarionetteException):
+            return self.driver.execute_script(
+                f"return document.readyState == 'complete' ? {expression} : null"
+            )
+        return None
 
     def shows(self, text):
-        eventually(lambda: text in self.text())
-        assert self.driver.execute_script("return document.documentElement.scrollWidth") <= WIDTH
+        eventually(lambda: text in " ".join((self.look("document.body.innerText") or "").split()))
+        eventually(lambda: self.look(f"document.documentElement.scrollWidth <= {WIDTH}"))
 
     def tap(self, name, again_after=None):
         self.shows(name)
-        eventually(lambda: self.driver.execute_script("return document.body.matches('.settling')"), False)
+        eventually(lambda: self.look("document.body.matches('.settling')"), False)
         found = self.driver.find_elements("xpath", f'(//button|//summary)[normalize-space()="{name}"]')
         (target,) = (element for element in found if element.is_displayed())
         self.driver.execute_script("arguments[0].scrollIntoView({block: 'center'})", [target])
@@ -104,7 +107,7 @@ def test_a_walk_in_joins_once_and_the_organiser_closes_joining(firefox, project)
             firefox.shows("There is no question")
         firefox.driver.navigate(server.links.organiser_url)
         firefox.shows("1 of at most")
-        eventually(lambda: firefox.driver.find_element("id", "qr").get_property("naturalWidth") > 0)
+        eventually(lambda: firefox.look("document.getElementById('qr').naturalWidth > 0"))
         firefox.tap("Close joining")
         firefox.shows("Open joining again")
         assert server.join("late").status_code == 403
