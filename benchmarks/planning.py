@@ -1,6 +1,6 @@
 """Plans on public data, beside random asking, cheapest-first, and a plain CP-SAT model given the same time.
 
-    CURATOR_DATA=FOLDER python benchmarks/planning.py [--only NAME] [grow] [connect] [response] [limits]
+    CURATOR_DATA=FOLDER python benchmarks/planning.py [--only NAME] [grow] [caps] [connect] [response] [limits]
 
 Every gain is recomputed from the graph, except CP-SAT's, which is its model's and so may flatter it.
 """
@@ -36,6 +36,13 @@ GROW = [
     ("fb15k-237", 20, 2_000),
     ("gowalla-lightgcn", 20, 200),
     ("gowalla-lightgcn", 20, 2_000),
+    ("snap-ego-facebook", 20, 200),
+]
+CAPPED = [
+    ("ml-100k", 80, 1_000),
+    ("movietweetings-100k", 20, 2_000),
+    ("ml-latest-small", 50, 1_000),
+    ("fb15k-237", 20, 2_000),
     ("snap-ego-facebook", 20, 200),
 ]
 LIMITED = {
@@ -95,6 +102,31 @@ def grow(only):
         )
         ours = plan.gain, plan.bound, f"{plan.bound / max(1, plan.gain) - 1:.1%}", f"{seconds:.1f}"
         print(name, rank, budget, *peers, *ours, sep=" | ", flush=True)
+
+
+def caps(only):
+    print("dataset | rank | budget | limit | cheapest first | gain | bound | seconds")
+    for name, rank, budget in (row for row in CAPPED if only in row[0]):
+        project = public(name)
+        users = project._snapshot().ids("users")
+        some = users.filter(np.random.default_rng(0).random(len(users)) < 0.3).to_list()
+        for limit, value in {"max_per_user": 1, "max_per_item": 2, "available": some}.items():
+            options = {"rank": rank, "budget": budget, limit: value}
+            plan, seconds = timed(project.plan, "grow", **options, time_limit=10)
+            problem = prepare(project._snapshot(), Request.of("grow", **options)).problem
+            greedy = problem.gained(cheapest_first(problem)).sum()
+            print(
+                name,
+                rank,
+                budget,
+                limit,
+                greedy,
+                plan.gain,
+                plan.bound,
+                f"{seconds:.1f}",
+                sep=" | ",
+                flush=True,
+            )
 
 
 def connect(_):
@@ -177,9 +209,9 @@ def _core(graph, rank):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["grow", "connect", "response", "limits"])
+    parser.add_argument("parts", nargs="*", default=["grow", "caps", "connect", "response", "limits"])
     parser.add_argument("--only", default="", help="part of a dataset's name")
     arguments = parser.parse_args()
     public("ml-100k").plan("grow", rank=20, budget=10)  # compiles the kernels
     for part in arguments.parts:
-        {"grow": grow, "connect": connect, "response": response, "limits": limits}[part](arguments.only)
+        {run.__name__: run for run in (grow, caps, connect, response, limits)}[part](arguments.only)

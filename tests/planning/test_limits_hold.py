@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import threading
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -83,3 +84,13 @@ def test_the_text_leads_with_how_many_will_answer(make_survey, cli, tmp_path):
     command = "plan", "connect", make_survey(tmp_path / "p.duckdb").path, "--rank", 6
     assert cli(*command).out.startswith("Warning: How many will answer?")
     assert "How many" not in cli(*command, "--response-rate", 1).out
+
+
+def test_a_cluster_is_found_when_few_of_its_people_can_be_asked():
+    size, popularity = 3_000, np.arange(10, 3_010) ** -0.8
+    ends = np.random.default_rng(0).choice(size, (2, 25_000), p=popularity / popularity.sum())
+    graph = SampleGraph.from_pairs(*ends, size, size)
+    rules = replace(Rules.free(graph), available=np.arange(size) % 3 == 0)
+    problem = Problem(graph, graph.thresholds(14, 14), "grow", rules, 400)
+    solution, bound = solve(problem, Effort(rounds=2))
+    assert 0.9 * bound.worth <= problem.gained(solution.tasks).sum() <= bound.worth

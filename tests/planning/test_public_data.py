@@ -52,3 +52,11 @@ def test_grow_on_an_undirected_graph(public_data):
     project.import_(public_data / "snap-ego-facebook/facebook_combined.txt", graph="undirected")
     plan = project.plan("grow", rank=20, budget=200, rounds=5)
     assert 380 <= plan.gain <= plan.bound <= 412
+
+
+@pytest.mark.parametrize("limit", [{"max_per_user": 1}, {"max_per_item": 2}])
+def test_grow_under_a_cap_keeps_its_cluster(public_data, limit):
+    project = Project()
+    project.import_(public_data / "movietweetings-100k/ratings.dat")
+    plan = project.plan("grow", rank=20, budget=2_000, rounds=3, prefer="none", **limit)
+    assert 0.9 * plan.bound <= plan.gain <= plan.bound

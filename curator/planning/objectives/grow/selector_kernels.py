@@ -122,7 +122,9 @@ def wander(land: Landscape, walk: Walk, moves: int, heat: float, stiffness: floa
                 over[row] += per_node[node, row] + (own * per_task[node, row] if row < task_rows else 0.0)
     # Prices that move faster than a sweep can answer them swing, and a swing knocks clusters down.
     between_price_steps = max(MOVES_PER_PRICE_STEP, len(movable) // 2)
-    cap_price, turn, moved = 0.3 + 2 * stiffness, 0, True
+    # A node over its cap must leave while the walk is hot enough to replace it. Later, its cluster falls too.
+    cap_price = 0.3 + 20 * stiffness**0.5
+    turn, moved = 0, True
     for move in range(moves):
         if moved and over_caps < 0.5:
             score = _score(spends, cost_price, over, worth)
