@@ -1,6 +1,6 @@
 """Plans on public data, beside random asking, cheapest-first, and a plain CP-SAT model given the same time.
 
-    CURATOR_DATA=FOLDER python benchmarks/planning.py [--only NAME] [grow] [caps] [connect] [response] [limits]
+    CURATOR_DATA=FOLDER python benchmarks/planning.py [--only NAME] [grow caps connect response limits]
 
 Every gain is recomputed from the graph, except CP-SAT's, which is its model's and so may flatter it.
 """
