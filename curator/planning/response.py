@@ -136,7 +136,7 @@ class Margins:
         user_costs, item_costs = scale * rules.user_costs + user_tiers, scale * rules.item_costs + item_tiers
         return Market(self.problem.graph, replace(rules, user_costs=user_costs, item_costs=item_costs))
 
-    def asks(self, nodes: Ints, lacks: Ints, room: Ints, confidence: float) -> Ints:
+    def asks(self, nodes: Ints, lacks: Ints, room: Ints | int, confidence: float) -> Ints:
         """The fewest asks that meet each lack with this chance; where room runs out, as many as there is."""
         keys, place = np.unique(
             np.rint(self.rates[nodes] * 1000).astype(np.int64) << 32 | lacks, return_inverse=True

@@ -54,9 +54,19 @@ def test_grow_on_an_undirected_graph(public_data):
     assert 380 <= plan.gain <= plan.bound <= 412
 
 
-@pytest.mark.parametrize("limit", [{"max_per_user": 1}, {"max_per_item": 2}])
-def test_grow_under_a_cap_keeps_its_cluster(public_data, limit):
+@pytest.fixture(scope="module")
+def tweetings(public_data):
     project = Project()
     project.import_(public_data / "movietweetings-100k/ratings.dat")
-    plan = project.plan("grow", rank=20, budget=2_000, rounds=3, prefer="none", **limit)
+    return project
+
+
+@pytest.mark.parametrize("limit", [{"max_per_user": 1}, {"max_per_item": 2}])
+def test_grow_under_a_cap_keeps_its_cluster(tweetings, limit):
+    plan = tweetings.plan("grow", rank=20, budget=2_000, rounds=3, prefer="none", **limit)
     assert 0.9 * plan.bound <= plan.gain <= plan.bound
+
+
+def test_a_cluster_does_not_lean_on_people_whose_cap_leaves_no_spares(tweetings):
+    options = {"max_per_user": 3, "response_rate": 0.8, "rounds": 3, "prefer": "none"}
+    assert tweetings.plan("grow", rank=20, budget=2_000, **options).to_dict()["gain_p10"] >= 800

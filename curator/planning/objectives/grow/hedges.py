@@ -1,10 +1,12 @@
 """`grow` when people may not answer: choose nodes knowing their margins, and judge by simulation."""
 
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
 from curator.compute.graph.sample import Ints, Mask, distinct_sides
+from curator.compute.pairing.rules import NO_CAP
 from curator.planning.effort import Effort
 from curator.planning.objectives.grow.selector import Selector, by_chosen_neighbours, places_in_asks
 from curator.planning.objectives.grow.stages import first_stage
@@ -24,17 +26,20 @@ LOOSE_SHARE = 0.75  # of the expected answers, about what margins leave for need
 
 @dataclass(frozen=True)
 class Hedge:
-    """Each node gets enough answers with chance `confidence`, and counts a chosen neighbour as `trust`."""
+    """Each node gets enough answers with chance `confidence`, and counts a chosen neighbour as `trust`.
+
+    A node with too little room for that is left out, since its fall could take a cluster along. A hedge that
+    `gambles` asks it as often as it can.
+    """
 
     confidence: float
     trust: float = 1.0
+    gambles: bool = False
 
     def varied(self, rng: np.random.Generator) -> "Hedge":
         risk = float(np.clip((1 - self.confidence) * np.exp(rng.normal(0, 0.4)), 1e-4, 0.7))
-        return Hedge(
-            1 - risk,
-            float(rng.choice([self.trust, self.trust, 1.0, min(1, self.trust * rng.uniform(0.93, 1.05))])),
-        )
+        trust = rng.choice([self.trust, self.trust, 1.0, min(1, self.trust * rng.uniform(0.93, 1.05))])
+        return Hedge(1 - risk, float(trust), self.gambles)
 
 
 class Hedger:
@@ -56,13 +61,17 @@ class Hedger:
 
     def cautions(self) -> list[Hedge]:
         trusts = dict.fromkeys([1 - self.response.dropout, 1.0, (1 - self.response.dropout) ** 2])
-        return [Hedge(confidence, trust) for confidence in CONFIDENCES for trust in trusts]
+        model = self.selector.model
+        safe = self.margins.asks(model.nodes, model.needs, NO_CAP, max(CONFIDENCES))
+        gambles = (False, True) if ((self.room > 0) & (safe > self.room)).any() else (False,)
+        return [Hedge(*each) for each in product(CONFIDENCES, trusts, gambles)]
 
     def attempt(self, caution: Hedge, start: Mask | None, effort: Effort) -> tuple[Mask, Pairs, Draws] | None:
         selector, model = self.selector, self.selector.model
         lacks = np.ceil(model.needs[self.owners] - caution.trust * self.neighbours - 1e-9)
         lacks = lacks.clip(0).astype(np.int64)
-        table = self.margins.asks(model.nodes[self.owners], lacks, self.room[self.owners], caution.confidence)
+        room = self.room[self.owners] if caution.gambles else NO_CAP
+        table = self.margins.asks(model.nodes[self.owners], lacks, room, caution.confidence)
         selector.forget()
         for _ in range(REPAIRS):
             chosen = start = selector.propose(
