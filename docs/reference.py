@@ -78,15 +78,19 @@ def _command_sections() -> Iterator[str]:
         yield f"### {panel}\n\n{_table(list(rows))}"
 
 
+def _bare(parameter: inspect.Parameter) -> inspect.Parameter:
+    default = str(parameter.default) if isinstance(parameter.default, Path) else parameter.default
+    return parameter.replace(annotation=parameter.empty, default=default)
+
+
 def _method_sections() -> Iterator[str]:
     for name, member in methods().items():
         call = ""
         if callable(member):
             parameters = inspect.signature(inspect.unwrap(member)).parameters.values()
-            bare = [
-                one.replace(annotation=one.empty) for one in parameters if one.name not in ("self", "cls")
-            ]
-            call = str(inspect.Signature(bare))
+            call = str(
+                inspect.Signature([_bare(one) for one in parameters if one.name not in ("self", "cls")])
+            )
         yield f"### `Project.{name}`\n"
         yield f"`{name}{call}`\n" if call else ""
         yield (inspect.getdoc(member) or "") + "\n"

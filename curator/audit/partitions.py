@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from curator.compute.graph.sample import Floats, Ints
-from curator.data.readers.ids import loosened
+from curator.data.readers.ids import comparable
 from curator.data.readers.numbers import attribute_numbers, decimal_mark, parse_numbers
 from curator.errors import InputError
 from curator.text import BLANK, quoted
@@ -156,7 +156,7 @@ def _gather(values: pl.Series, labelled: pl.DataFrame) -> Members:
     hint = f"Choose a coarser attribute, or put numbers in bins, as in `{values.name}:bins=5`."
     _check_count(labelled["label"].n_unique(), values.name, hint)
     spellings = labelled.group_by("label").agg("row").sort(-pl.col("row").list.len().cast(pl.Int64), "label")
-    groups = spellings.group_by(loosened(spellings["label"]).alias("loose")).agg(
+    groups = spellings.group_by(comparable(spellings["label"]).alias("loose")).agg(
         pl.first("label"), pl.col("row").explode().cast(pl.Int64).sort().unique(maintain_order=True)
     )
     groups = groups.sort(

@@ -226,10 +226,9 @@ def campaign_status(snapshot: Snapshot, group: str | None) -> Status:
         collections, latest = list_collections(connection), rounds.latest_plan_id(connection)
         earned = responses.earnings(connection)
         turnout = links.turnout(connection)
-        # A plan that was replaced before it was sent promises nothing.
+        of_core = rounds.latest_core_plan_id(connection)
         wanted = set(filter(None, [*by_round["plan_id"], latest]))
         plans = {plan_id: rounds.load_plan(connection, plan_id) for plan_id in wanted}
-    of_core = max((plan_id for plan_id, plan in plans.items() if plan.traits.aims_at_core), default=None)
     core_at = cache(lambda minimums: plain_core(snapshot.graph, minimums.thresholds(snapshot.graph)))
     aims = {plan_id: PlanTarget(snapshot, plan, core_at(plan.minimums)) for plan_id, plan in plans.items()}
     tallies = {state: totals.get(state, (0, None)) for state in (*STATES, "retired")}

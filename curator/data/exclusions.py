@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from curator.compute.graph.sample import SIDES, Ints, Side
+from curator.data.readers.ids import comparable
 from curator.data.readers.numbers import attribute_numbers, decimal_mark, parse_numbers
 from curator.data.reports import ExclusionReport
 from curator.errors import InputError
@@ -54,9 +55,11 @@ class Condition:
 
     def _equals(self, values: pl.Series) -> pl.Series:
         numbers = parse_numbers(values, decimal_mark(values) or ".")
-        choices = pl.Series([self.wanted, *self.wanted.split(",")]).str.strip_chars().str.to_lowercase()
-        text = values.fill_null("").str.to_lowercase()
-        parts = text.str.split("|").list.eval(pl.element().str.strip_chars().is_in(choices.to_list()))
+        choices = comparable(pl.Series([self.wanted, *self.wanted.split(",")]))
+        text = comparable(values.fill_null(""))
+        words = text.str.split("|").explode().unique()
+        words = words.filter(comparable(words).is_in(choices.to_list()))
+        parts = text.str.split("|").list.eval(pl.element().is_in(words.to_list()))
         # A code with a leading zero is text: 01 is not 1.
         as_numbers = parse_numbers(choices.filter(~choices.str.contains(r"^0\d"))).drop_nulls().to_list()
         same_number = numbers.is_in(as_numbers).fill_null(False) & ~text.str.contains(r"^0\d")

@@ -9,6 +9,7 @@ import polars as pl
 
 from curator.compute.graph.sample import SIDES, Floats, Ints, Mask, Side
 from curator.compute.pairing.rules import NO_CAP
+from curator.data.readers.ids import comparable
 from curator.data.readers.numbers import attribute_numbers, is_blank, parse_numbers
 from curator.errors import InputError
 from curator.options import MOST, flag
@@ -245,10 +246,10 @@ def _one_match(snapshot: Snapshot, match: str) -> tuple[Ints, Ints, Mask]:
 
 def _classes(values: pl.Series) -> tuple[Ints, pl.DataFrame]:
     """A number for each distinct text, and the words that each lists."""
-    text = values.fill_null("").str.to_lowercase()
+    text = comparable(values.fill_null(""))
     numbered = pl.DataFrame({"class": text.rank("dense").cast(pl.Int64) - 1, "word": text})
     words = numbered.unique().with_columns(pl.col("word").str.extract_all(r"[^|,;]+")).explode("word")
-    words = words.with_columns(pl.col("word").str.strip_chars()).filter(pl.col("word") != "")
+    words = words.with_columns(comparable(words["word"])).filter(pl.col("word") != "")
     return numbered["class"].to_numpy(), words
 
 

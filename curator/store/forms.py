@@ -10,6 +10,7 @@ from curator.store.scale import (
     STARS,
     Scale,
     ValuesSeen,
+    folded,
     inferred_scale,
     relabelled,
     spelled,
@@ -18,6 +19,7 @@ from curator.store.scale import (
 from curator.store.wordings import NewWording, stored_wordings
 
 # Answers are left out, so that the scale does not drift from one round to the next.
+_SPELLINGS_PER_LABEL = 50
 _IMPORTED = "observations WHERE source_id NOT IN (SELECT source_id FROM sources WHERE kind = 'answers')"
 
 # Their 1 to 5 are classes or grades, seldom stars.
@@ -71,13 +73,13 @@ def values_seen(connection: Connection, most: int = MAX_CHOICES + 1) -> ValuesSe
         SELECT count(value), min(value), max(value), bool_and(value = floor(value))
         FROM {_IMPORTED} AND isfinite(value)"""
     count, low, high, whole = connection.execute(query).fetchall()[0]
-    # Labels that differ only in letter case are one choice, spelled as most wrote it.
     query = f"""
-        SELECT arg_max(value_text, (uses, value_text)), value FROM (
-            SELECT value_text, value, count(*) AS uses
-            FROM {_IMPORTED} AND (value_text IS NOT NULL OR isfinite(value)) GROUP BY ALL
-        ) GROUP BY lower(value_text), value ORDER BY ALL LIMIT ?"""
-    rows = connection.execute(query, [most]).fetchall()
+        SELECT value_text, value FROM {_IMPORTED} AND (value_text IS NOT NULL OR isfinite(value))
+        GROUP BY 1, 2 ORDER BY value_text IS NULL, count(*) DESC, value_text DESC, value LIMIT ?"""
+    rows = connection.execute(query, [most * _SPELLINGS_PER_LABEL]).fetchall()
+    # The spellings of one label are one choice, spelled as most wrote it.
+    usual = {(text and folded(text), value): (text, value) for text, value in reversed(rows)}
+    rows = sorted(usual.values(), key=lambda row: (row[0] is None, row[0] or "", row[1] or 0))[:most]
     distinct = [text if value is None else value for text, value in rows]
     return ValuesSeen(count, distinct, low, high, bool(whole))
 

@@ -49,7 +49,10 @@ def latest_plan_id(connection: Connection) -> int | None:
 
 
 def latest_core_plan_id(connection: Connection) -> int | None:
-    query = f"SELECT max(plan_id) FROM plans WHERE objective IN {objectives_that('aims_at_core')}"
+    """One that was replaced before it was sent promises nothing."""
+    query = f"""
+        SELECT max(plan_id) FROM plans WHERE objective IN {objectives_that("aims_at_core")}
+        AND plan_id IN (SELECT plan_id FROM rounds UNION SELECT max(plan_id) FROM plans)"""
     return scalar(connection, query)
 
 

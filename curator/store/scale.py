@@ -15,7 +15,7 @@ from curator.text import quoted
 
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
 _GUARD = re.compile(r"^'(?=[=+\-@])")
-_TYPOGRAPHY = str.maketrans("\u2019\u2018\u2212\u2013", "''--")
+_TYPOGRAPHY = str.maketrans("\u2019\u2018\u2212\u2013", "''--", "\u200b\ufeff")
 
 Value = float | str
 

@@ -8,6 +8,7 @@ from curator.data.readers import limits
 from curator.data.readers.headers import is_total
 from curator.data.readers.names import ROLES, SHEET_ERRORS, stem
 from curator.data.readers.table import InputTable
+from curator.store.scale import folded
 from curator.text import quoted
 
 _FEW_IDS = 100_000
@@ -141,8 +142,14 @@ def twins(words: pl.Series) -> str | None:
     return " and ".join(map(quoted, words.filter(loose == repeated[0]).head(2))) if len(repeated) else None
 
 
+def comparable(words: pl.Series) -> pl.Series:
+    """Attributes as groups and rules compare them: as labels are, and without a closing full stop."""
+    plain = {word: folded(word) for word in words.drop_nulls().unique()}
+    return words.replace(plain).str.replace(r"(\w)\.$", "${1}")
+
+
 def loosened(words: pl.Series) -> pl.Series:
-    """Without letter case, a closing full stop, or the differences that Unicode allows in one letter."""
+    """Like `comparable`, but quick enough for millions of ids. It serves warnings, and decides nothing."""
     plain = words.str.normalize("NFKC").str.replace_all("[\u200b\ufeff]", "")
     return plain.str.to_lowercase().str.strip_suffix(".")
 
