@@ -27,7 +27,7 @@ from curator.compute.graph.sample import Floats, Mask
 from curator.compute.pairing.rules import NO_CAP
 from curator.planning.problem import Floor, Problem, Tastes
 
-SWEEPS, FULL_SWEEPS = 2, 12
+SWEEPS, FULL_SWEEPS = 4, 12
 # Kept back from the full plan, since the last pairs may be closed and one missing link can undo a cluster.
 SPARE_TASKS = 2
 # Among a crowd, someone who lacks this many times the tasks that they would get is thanked and sent nothing.
@@ -39,10 +39,10 @@ HASTE = 3.0
 # Someone outside the core also needs the item itself to end up inside.
 SAFETY = 1.2
 # An item that lacks many is begun early, since each must come from a different person.
-DEPTH = 0.3
-GOALS_FIRST = 2.0  # more than all the votes together
+DEPTH = 1.0
+GOALS_FIRST = 2 + DEPTH  # more than all the votes together
 # Where the futures are silent: the item nearest to the core, and then one that a full turnout would bring in.
-NEARNESS, PLANNED = 0.05, 0.002
+NEARNESS, PLANNED = 0.02, 0.002
 CHANGES_PER_REPLAN = 16  # A task makes three: it is chosen, sent and answered.
 QUIET_SECONDS = 0.1
 # After the last change, every future is improved this often.

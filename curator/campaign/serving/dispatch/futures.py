@@ -20,7 +20,7 @@ from curator.planning.problem import Floor, Problem
 URGENCY = 10
 # Only the nodes nearest to a set's edge are tried, so that a replanning takes about as long on any graph.
 FEWEST_MOVABLE, MOST_MOVABLE = 500, 5_000
-HEATS = 0.3, 1.2  # in units of what one task is worth
+HEATS = 0.5, 1.6  # in units of what one task is worth
 # The guesses end at fixed counts of tasks, each this many times the one before. So what is begun and
 # unfinished stays a small share of what has been spent, and no end recedes as it is approached.
 GUESSES, GROWTH = 6, 1.2
