@@ -57,13 +57,14 @@ class Condition:
         numbers = parse_numbers(values, decimal_mark(values) or ".")
         choices = comparable(pl.Series([self.wanted, *self.wanted.split(",")]))
         text = comparable(values.fill_null(""))
-        words = text.str.split("|").explode().unique()
-        words = words.filter(comparable(words).is_in(choices.to_list()))
-        parts = text.str.split("|").list.eval(pl.element().is_in(words.to_list()))
+        parts = text.str.split("|")
+        words = parts.explode().unique()
+        chosen = words.filter(comparable(words).is_in(choices.to_list())).to_list()
+        has_part = parts.list.eval(pl.element().is_in(chosen)).list.any()
         # A code with a leading zero is text: 01 is not 1.
         as_numbers = parse_numbers(choices.filter(~choices.str.contains(r"^0\d"))).drop_nulls().to_list()
         same_number = numbers.is_in(as_numbers).fill_null(False) & ~text.str.contains(r"^0\d")
-        return text.is_in(choices.to_list()) | parts.list.any() | same_number
+        return text.is_in(choices.to_list()) | has_part | same_number
 
 
 def change_exclusions(

@@ -18,8 +18,8 @@ from curator.store.scale import (
 )
 from curator.store.wordings import NewWording, stored_wordings
 
+_SPELLINGS_PER_LABEL = 50  # on average, so that free text is not fetched whole
 # Answers are left out, so that the scale does not drift from one round to the next.
-_SPELLINGS_PER_LABEL = 50
 _IMPORTED = "observations WHERE source_id NOT IN (SELECT source_id FROM sources WHERE kind = 'answers')"
 
 # Their 1 to 5 are classes or grades, seldom stars.

@@ -38,8 +38,18 @@ class Phone:
         return None
 
     def shows(self, text):
-        eventually(lambda: text in " ".join((self.look("document.body.innerText") or "").split()))
-        eventually(lambda: self.look(f"document.documentElement.scrollWidth <= {WIDTH}"))
+        def is_shown():
+            # One look gives both, since the page may change between two.
+            seen, width = self.look("[document.body.innerText, document.documentElement.scrollWidth]") or (
+                "",
+                0,
+            )
+            if text not in " ".join(seen.split()):
+                return False
+            assert width <= WIDTH
+            return True
+
+        eventually(is_shown)
 
     def tap(self, name, again_after=None):
         self.shows(name)
